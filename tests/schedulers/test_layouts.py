@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from gpuwarden.driver.jobs import workload_of
+from gpuwarden.driver.jobs import Workloads
 from gpuwarden.model import Workload
 
 ID, OTHER_ID = "c0ffee12" * 8, "0badf00d" * 8
@@ -77,7 +77,7 @@ class Machine:
         return self.last
 
     def workload(self, **process):
-        return workload_of(self.spawn(**process), str(self.root))
+        return Workloads(str(self.root)).of(self.spawn(**process))
 
     def below(self, *ancestors, **process):
         """The workload of a process with these ancestors, outermost first, and a shell between."""
@@ -170,7 +170,7 @@ def test_debians_shepherd_has_its_job_in_its_folder(machine):
 
 
 def test_an_ended_process_and_a_loop_of_parents_give_nothing(machine):
-    assert workload_of(999, str(machine.root)) == Workload()
+    assert Workloads(str(machine.root)).of(999) == Workload()
     assert machine.workload(parent=1) == Workload()
 
 

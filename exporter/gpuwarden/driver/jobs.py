@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache, partial
 
 from gpuwarden.driver import procfs
 from gpuwarden.model import Workload
@@ -49,44 +50,67 @@ _DEBIAN_SPOOL = "var/spool/gridengine/execd"
 _JOB_FOLDER = re.compile(r".*/active_jobs/(?P<id>[0-9]+)\.")
 
 
-def workload_of(pid: int, root: str = "/") -> Workload:
-    """What does not apply, or cannot be read, is empty."""
-    lines = procfs.read(root, pid, "cgroup").decode(errors="replace").split("\n")
-    cgroups = list(dict.fromkeys(line.split(":", 2)[-1] for line in lines))
+class Workloads:
+    """Good for one sample. What processes have in common, such as a cgroup or an ancestor, is looked into once."""
+
+    def __init__(self, root: str = "/") -> None:
+        self._root = root
+        self._stat = cache(partial(procfs.stat, root))
+        self._from_cgroups = cache(partial(_from_cgroups, root))
+        self._launcher = cache(partial(_launcher, root))
+
+    def of(self, pid: int) -> Workload:
+        """What does not apply, or cannot be read, is empty."""
+        workload = self._from_cgroups(procfs.read(self._root, pid, "cgroup"))
+        # Since Slurm 26.05 the cgroup has another id than the one that users know.
+        unnumbered = workload.scheduler == "slurm" and not workload.job_id.isdecimal()
+        if unnumbered or not workload.scheduler:
+            scheduler, job = self._launched_by(pid)
+            if scheduler == "slurm" or (scheduler and not unnumbered):
+                return workload._replace(scheduler=scheduler, job_id=job)
+        return workload
+
+    def _launched_by(self, pid: int) -> tuple[str, str]:
+        """The job of the outermost launcher: those further in may be the job's own imitations."""
+        for ancestor in reversed(list(self._ancestors(pid))):
+            if (job := self._launcher(ancestor)) and not _shares_login(self._root, ancestor, pid):
+                return job
+        return "", ""
+
+    def _ancestors(self, pid: int) -> Iterator[int]:
+        child = self._stat(pid)
+        for _ in range(_MAX_ANCESTORS):
+            parent = child and self._stat(child.parent)
+            if not child or not parent or parent.started > child.started:  # if younger, its pid has been reused
+                return
+            yield child.parent
+            child = parent
+
+
+def _from_cgroups(root: str, listing: bytes) -> Workload:
+    cgroups = list(dict.fromkeys(line.split(":", 2)[-1] for line in listing.decode(errors="replace").split("\n")))
     container = _find(_CONTAINERS, cgroups)
     if pod := _find(_PODS, cgroups):
         return Workload("kubernetes", "", container, *_pod_names(root, pod.replace("_", "-")))
-    return Workload(*_job(root, pid, cgroups), container)
+    for scheduler, layouts in (("slurm", _SLURM_JOBS), ("gridengine", _GRID_ENGINE_JOBS)):
+        if job := _find(layouts, cgroups):
+            return Workload(scheduler, job, container)
+    return Workload(container_id=container)
 
 
 def _find(layouts: Iterable[re.Pattern[str]], paths: list[str]) -> str:
     return next((match["id"] for layout in layouts for path in paths if (match := layout.match(path))), "")
 
 
-def _job(root: str, pid: int, cgroups: list[str]) -> tuple[str, str]:
-    """The scheduler and its id for the job."""
-    if job := _find(_SLURM_JOBS, cgroups):
-        if job.isdecimal():
-            return "slurm", job
-        # Since Slurm 26.05 the cgroup has another id than the one that users know.
-        scheduler, number = _launched_by(root, pid)
-        return "slurm", number if scheduler == "slurm" else job
-    if job := _find(_GRID_ENGINE_JOBS, cgroups):
-        return "gridengine", job
-    return _launched_by(root, pid)
-
-
-def _launched_by(root: str, pid: int) -> tuple[str, str]:
-    """The job in the title of the outermost launcher: those further in may be the job's own imitations."""
-    for ancestor in reversed(list(_ancestors(root, pid))):
-        # Grid Engine's admin user is only a shepherd's effective uid, as root is only a setuid program's.
-        if procfs.real_uid(root, ancestor) != 0:
-            continue
-        title = procfs.read(root, ancestor, "cmdline")
+def _launcher(root: str, pid: int) -> tuple[str, str] | None:
+    """The scheduler and its id for the job, if this process starts jobs."""
+    # Grid Engine's admin user is only a shepherd's effective uid, as root is only a setuid program's.
+    if procfs.real_uid(root, pid) == 0:
+        title = procfs.read(root, pid, "cmdline")
         for scheduler, pattern in _LAUNCHERS.items():
-            if (match := pattern.match(title)) and not _shares_login(root, ancestor, pid):
-                return scheduler, match[1].decode() if match[1] else _shepherds_job(root, ancestor)
-    return "", ""
+            if match := pattern.match(title):
+                return scheduler, match[1].decode() if match[1] else _shepherds_job(root, pid)
+    return None
 
 
 def _shepherds_job(root: str, shepherd: int) -> str:
@@ -98,16 +122,6 @@ def _shepherds_job(root: str, shepherd: int) -> str:
             if content.read(32).strip() == b"%d" % shepherd:
                 return _find([_JOB_FOLDER], [file])
     return ""
-
-
-def _ancestors(root: str, pid: int) -> Iterator[int]:
-    child = procfs.stat(root, pid)
-    for _ in range(_MAX_ANCESTORS):
-        parent = child and procfs.stat(root, child.parent)
-        if not child or not parent or parent.started > child.started:  # if younger, its pid has been reused
-            return
-        yield child.parent
-        child = parent
 
 
 def _shares_login(root: str, ancestor: int, pid: int) -> bool:

@@ -1,11 +1,15 @@
 """Who is behind a pid."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from gpuwarden.driver import procfs
 from gpuwarden.driver.backend import Backend
 from gpuwarden.driver.users import UserNames
 from gpuwarden.model import Owner, Workload
+
+if TYPE_CHECKING:
+    from gpuwarden.driver.jobs import Workloads
 
 
 class Owners:
@@ -14,10 +18,12 @@ class Owners:
     def __init__(self, backend: Backend, names: UserNames, workloads: bool) -> None:
         self._backend, self._names, self._workloads = backend, names, workloads
         self._known: dict[int, Owner] = {}
+        self._finder: Workloads | None = None
 
     def of(self, pids: Iterable[int]) -> dict[int, Owner]:
         made_up = self._backend.made_up_owners()
         self._known = {pid: made_up.get(pid) or self._identify(pid) for pid in pids}
+        self._finder = None
         return self._known
 
     def _identify(self, pid: int) -> Owner:
@@ -33,6 +39,8 @@ class Owners:
     def _workload(self, pid: int) -> Workload:
         if not self._workloads:
             return Workload()
-        from gpuwarden.driver.jobs import workload_of  # `pick` has no use for its patterns
+        if self._finder is None:
+            from gpuwarden.driver.jobs import Workloads  # `pick` has no use for its patterns
 
-        return workload_of(pid)
+            self._finder = Workloads()
+        return self._finder.of(pid)

@@ -18,8 +18,11 @@ class Stat(NamedTuple):
 def read(root: str, pid: int, name: str) -> bytes:
     """Empty if the process has ended or is closed to us."""
     try:
-        with open(f"{root}/proc/{pid}/{name}", "rb", buffering=0) as file:
-            return file.read(65536)
+        descriptor = os.open(f"{root}/proc/{pid}/{name}", os.O_RDONLY)  # a file object would cost half as much again
+        try:
+            return os.read(descriptor, 65536)
+        finally:
+            os.close(descriptor)
     except OSError:
         return b""
 
