@@ -59,7 +59,7 @@ class Card:
 
     def read(self, reading: str, *ways: Callable[[], T]) -> T | None:
         """The answer of the first way that the card supports, or None. A refused way is never tried again."""
-        while (way := self.way(reading, ways)) is not None:
+        for way in ways[self._refused.get(reading, 0) :]:
             try:
                 return way()
             except Exception as error:

@@ -60,16 +60,8 @@ class Device:
             readings |= self._profiler.read(now, slow)
         # Switching MIG on takes readings away, so that is the moment to look, at no cost to other samples.
         self._doubt_mig_mode = bool(card.newly_unsupported) or "mig_mode" in card.failures
-        failures = {key.partition(":")[0]: reason for key, reason in card.failures.items()}
-        unsupported = {key.partition(":")[0] for key in card.newly_unsupported}.difference(readings)
-        card.failures, card.newly_unsupported = {}, []
-        return gpu._replace(
-            utilization=utilization,
-            processes=processes,
-            readings=readings,
-            failures=failures,
-            unsupported=tuple(sorted(unsupported)),
-        )
+        gpu = gpu._replace(utilization=utilization, processes=processes, readings=readings)
+        return self._with_troubles(gpu) if card.failures or card.newly_unsupported else gpu
 
     def close(self) -> None:
         if part := self._mig or self._profiler:
@@ -103,6 +95,13 @@ class Device:
             mig_enabled=self._mig_enabled,
             mig_devices=mig_devices,
         )
+
+    def _with_troubles(self, gpu: Gpu) -> Gpu:
+        card = self.card
+        failures = {key.partition(":")[0]: reason for key, reason in card.failures.items()}
+        unsupported = {key.partition(":")[0] for key in card.newly_unsupported}.difference(gpu.readings)
+        card.failures, card.newly_unsupported = {}, []
+        return gpu._replace(failures=failures, unsupported=tuple(sorted(unsupported)))
 
     def _read_mig_mode(self) -> bool | None:
         return self.card.read("mig_mode", lambda: bool(self.card.nvml.nvmlDeviceGetMigMode(self.card.handle)[0]))

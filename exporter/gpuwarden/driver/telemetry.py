@@ -1,6 +1,7 @@
 """Takes the readings of `readings.SOURCES`, each at its pace, with all fields in one call."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
+from itertools import islice
 from typing import Any, NamedTuple
 
 import pynvml
@@ -11,6 +12,8 @@ from gpuwarden.model import Reading
 
 _NOT_AVAILABLE = 2**32 - 1
 _UNION_MEMBERS = "dVal", "uiVal", "ulVal", "ullVal", "sllVal", "siVal", "usVal"  # by NVML's value type
+# A driver answers "invalid" about a field, link or sensor that it does not have.
+_ABSENT = pynvml.NVML_ERROR_NOT_SUPPORTED, pynvml.NVML_ERROR_INVALID_ARGUMENT
 
 
 class Series(NamedTuple):
@@ -21,77 +24,85 @@ class Series(NamedTuple):
     ways: Ways
 
 
-def value_of(union: Any, value_type: int) -> float:
-    """Only the member that the type names holds the value; the rest of the union is rubbish."""
-    value: float = getattr(union, _UNION_MEMBERS[value_type])
-    return value
-
-
 class Telemetry:
     def __init__(self, card: Card, collectors: Collection[str], driver_version: str) -> None:
         self._card = card
-        self._series: dict[Pace, list[Series]] = {pace: [] for pace in Pace}
-        self._constant: dict[str, Reading] = {}
-        self._slow: dict[str, Reading] = {}
+        series: dict[Pace, list[Series]] = {pace: [] for pace in Pace}
         version = tuple(int(part) for part in driver_version.partition("-")[0].split(".") if part.isdecimal())
         for name, source in SOURCES.items():
             if source.collector in collectors:
                 for label, ways in ({"": source.ways} if isinstance(source.ways, list) else source.ways).items():
                     ways = [way for way in ways if isinstance(way, Call) or way.since <= version]
-                    self._series[source.pace].append(Series(f"{name}:{label}", name, label, source, ways))
+                    series[source.pace].append(Series(f"{name}:{label}", name, label, source, ways))
+        self._fast, self._slow, self._once = (Batch(card, series[pace]) for pace in (FAST, SLOW, ONCE))
+        self._constants: dict[str, Reading] = {}
+        self._kept: dict[str, Reading] = {}  # the constants, and the last slow readings
 
     def read(self, slow: bool) -> dict[str, Reading]:
         if slow:
-            self._read(ONCE, self._constant)
-            self._series[ONCE] = [series for series in self._series[ONCE] if series.key in self._card.failures]
-            self._slow = self._read(SLOW, {})
-        return self._read(FAST, self._constant | self._slow)
+            self._once.read(self._constants)
+            self._once = Batch(self._card, [one for one in self._once.series if one.key in self._card.failures])
+            self._kept = self._slow.read(self._constants.copy())
+        return self._fast.read(self._kept.copy())
 
-    def _read(self, pace: Pace, readings: dict[str, Reading]) -> dict[str, Reading]:
-        pending = self._series[pace]
-        while pending:
-            ways = [(series, way) for series in pending if (way := self._card.way(series.key, series.ways))]
-            if pending is self._series[pace] and len(ways) < len(pending):
-                self._series[pace] = [series for series, _ in ways]
-            fields = iter(self._read_fields([way for _, way in ways if isinstance(way, Field)]))
-            pending = []
-            for series, way in ways:
-                answer = next(fields) if isinstance(way, Field) else self._call(way)
-                if isinstance(answer, Exception):
-                    # A driver answers "invalid" about a field, link or sensor that it does not have.
-                    if code_of(answer) == pynvml.NVML_ERROR_INVALID_ARGUMENT:
-                        answer = pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
-                    if self._card.refused(series.key, answer, len(series.ways)):
-                        pending.append(series)
-                elif series.source.lowest <= answer <= series.source.highest and answer != _NOT_AVAILABLE:
-                    store(readings, series.name, series.label, series.source.convert(answer))
+
+class Batch:
+    """Series that are read together, each in the first way that the card has not refused."""
+
+    def __init__(self, card: Card, series: Iterable[Series]) -> None:
+        self._card = card
+        self._plan(series)
+
+    def read(self, readings: dict[str, Reading]) -> dict[str, Reading]:
+        """Adds to `readings`, and returns them."""
+        refused = []
+        for series, answer in zip(self.series, self._ask(), strict=True):
+            key, name, label, source, ways = series
+            if answer is None or isinstance(answer, Exception):
+                if answer is None or code_of(answer) in _ABSENT:
+                    answer = pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
+                if self._card.refused(key, answer, len(ways)):
+                    refused.append(series)
+            elif source.lowest <= answer <= source.highest and answer != _NOT_AVAILABLE:
+                store(readings, name, label, source.convert(answer))
+        if refused:
+            self._plan(self.series)
+            Batch(self._card, refused).read(readings)
         return readings
 
-    def _call(self, call: Call) -> float | Exception:
+    def _plan(self, series: Iterable[Series]) -> None:
+        ways = [(one, self._card.way(one.key, one.ways)) for one in series]
+        self.series = [one for kind in (Field, Call) for one, way in ways if isinstance(way, kind)]
+        self._fields = [way for _, way in ways if isinstance(way, Field)]
+        self._scoped_ids = [(field.id, scope) for field in self._fields for scope in field.scopes]
+        self._calls = [(f"nvmlDeviceGet{way.function}", *way[1:]) for _, way in ways if isinstance(way, Call)]
+
+    def _ask(self) -> list[float | Exception | None]:
+        """An answer for each series. None is a reading that the card lacks."""
+        nvml, handle = self._card.nvml, self._card.handle
+        answers: list[float | Exception | None]
         try:
-            answer = getattr(self._card.nvml, f"nvmlDeviceGet{call.function}")(self._card.handle, *call.arguments)
+            values = iter(nvml.nvmlDeviceGetFieldValues(handle, self._scoped_ids) if self._fields else ())
+            answers = [_sum(list(islice(values, len(field.scopes)))) for field in self._fields]
         except Exception as error:
-            return error.with_traceback(None)
-        value: float | None = call.pick(answer) if call.pick else answer
-        return pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED) if value is None else value
-
-    def _read_fields(self, fields: Sequence[Field]) -> list[float | Exception]:
-        if not fields:
-            return []
-        wanted = [(field.id, scope) for field in fields for scope in field.scopes]
-        try:
-            answers = iter(self._card.nvml.nvmlDeviceGetFieldValues(self._card.handle, wanted))
-        except Exception as error:
-            return [error.with_traceback(None)] * len(fields)
-        return [_sum([next(answers) for _ in field.scopes]) for field in fields]
+            answers = [error.with_traceback(None)] * len(self._fields)
+        for function, arguments, pick in self._calls:
+            try:
+                answer = getattr(nvml, function)(handle, *arguments)
+                answers.append(pick(answer) if pick else answer)
+            except Exception as error:
+                answers.append(error.with_traceback(None))
+        return answers
 
 
-def _sum(answers: Sequence[Any]) -> float | Exception:
+def _sum(values: list[Any]) -> float | Exception | None:
     """Links that do not exist are left out. One that fails spoils the sum, since a counter must not dip."""
-    absent = pynvml.NVML_ERROR_NOT_SUPPORTED, pynvml.NVML_ERROR_INVALID_ARGUMENT
-    present = [answer for answer in answers if answer.nvmlReturn not in absent]
-    code = max((answer.nvmlReturn for answer in present), default=absent[0])
-    if code:
-        error: Exception = pynvml.NVMLError(code)
-        return error
-    return sum(value_of(answer.value, answer.valueType) for answer in present)
+    numbers: list[float] = []
+    for value in values:
+        if not (code := value.nvmlReturn):
+            # Only the member that the type names holds the value; the rest of the union is rubbish.
+            numbers.append(getattr(value.value, _UNION_MEMBERS[value.valueType]))
+        elif code not in _ABSENT:
+            error: Exception = pynvml.NVMLError(code)
+            return error
+    return sum(numbers) if numbers else None

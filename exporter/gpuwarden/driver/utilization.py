@@ -3,17 +3,19 @@
 GPM's graphics activity is only the second choice: it reads 0 while a card copies at full speed.
 """
 
+import struct
+
 import pynvml
 
 from gpuwarden.driver.card import Card, code_of
 from gpuwarden.driver.profiling import Profiler
-from gpuwarden.driver.telemetry import value_of
 from gpuwarden.model import Moment, Utilization
 
 DRAIN_EVERY = 10.0  # the buffer holds about 14 s
 FIRST_LOOK = 10.0  # how far back to look when there is no previous sample
 _LONGEST_SPACING = 2.0  # a wider gap before a sample is time that the buffer has dropped
 _USUAL_SPACING = 0.2
+_VALUE_FORMATS = "d", "I4x", "Q", "Q", "q", "i4x", "H6x"  # of a sample's union, by NVML's value type
 
 
 class UtilizationMeter:
@@ -64,8 +66,9 @@ class UtilizationMeter:
             if code_of(error) == pynvml.NVML_ERROR_NOT_FOUND:
                 return
             raise
-        for time, percent in sorted((s.timeStamp / 1e6, value_of(s.sampleValue, value_type)) for s in samples):
-            if self._covered_until < time < now.wall + _LONGEST_SPACING:
+        # pynvml runs Python for each attribute, which would cost more than the rest of this class.
+        for microseconds, percent in sorted(struct.iter_unpack(f"Q{_VALUE_FORMATS[value_type]}", b"".join(samples))):
+            if self._covered_until < (time := microseconds / 1e6) < now.wall + _LONGEST_SPACING:
                 spacing, self._covered_until = time - self._covered_until, time
                 if 0 <= percent <= 100:
                     seconds = spacing if spacing < _LONGEST_SPACING else _USUAL_SPACING

@@ -21,7 +21,7 @@ class XidListener:
 
     def take(self) -> tuple[int, ...]:
         """Safe from another thread, so that a GPU which hangs after an Xid still reports it."""
-        return tuple(self._heard.popleft() for _ in range(len(self._heard)))
+        return tuple(self._heard.popleft() for _ in range(len(self._heard))) if self._heard else ()
 
     def close(self, nvml: Any) -> None:
         if self._events is not None:

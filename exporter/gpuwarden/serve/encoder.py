@@ -4,6 +4,8 @@ prometheus-client writes each family's header and each series' name once; at 5 u
 """
 
 from collections.abc import Mapping
+from itertools import compress, count
+from operator import ne
 from typing import Any, Generic
 
 import prometheus_client
@@ -40,13 +42,13 @@ class _Row(Generic[S]):
         self._values: list[Value] = [None] * len(scope.metrics)
         self.lines = [""] * len(scope.metrics)
 
-    def update(self, values: list[Value]) -> None:
-        if values == self._values:
-            return
-        for column, value in enumerate(values):
-            if value != self._values[column]:
-                self.lines[column] = self._format(column, value)
+    def update(self, values: list[Value]) -> list[int]:
+        """Returns the columns that have changed."""
+        changed = list(compress(count(), map(ne, values, self._values)))
+        for column in changed:
+            self.lines[column] = self._format(column, values[column])
         self._values = values
+        return changed
 
     def _format(self, column: int, value: Value) -> str:
         if value is None:
@@ -69,13 +71,17 @@ class Encoder(Generic[S]):
         self._readers = [metric.read for metric in scope.metrics]
         self._headers = [_encode(metric, {})[0] for metric in scope.metrics]
         self._rows: dict[tuple[object, ...], _Row[S]] = {}
+        self._families = [""] * len(scope.metrics)
 
     def encode(self, subjects: Mapping[Any, S]) -> str:
         """`subjects` are keyed by their values for the scope's labels. Any other subject is forgotten."""
-        rows = self._rows = {key: self._rows.get(key) or _Row(self._scope, key) for key in subjects}
-        if not rows:
-            return ""
+        changed: set[int] = set()
+        if subjects.keys() != self._rows.keys():
+            self._rows = {key: self._rows.get(key) or _Row(self._scope, key) for key in subjects}
+            changed.update(range(len(self._families)))
         for key, subject in subjects.items():
-            rows[key].update([read(subject) for read in self._readers])
-        families = map("".join, zip(*[row.lines for row in rows.values()], strict=True))
-        return "".join([header + lines for header, lines in zip(self._headers, families, strict=True) if lines])
+            changed.update(self._rows[key].update([read(subject) for read in self._readers]))
+        for column in changed:
+            lines = "".join([row.lines[column] for row in self._rows.values()])
+            self._families[column] = lines and self._headers[column] + lines
+        return "".join(self._families)

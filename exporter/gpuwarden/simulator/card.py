@@ -1,6 +1,6 @@
 """One simulated GPU or MIG device: what each nvmlDeviceGet function answers about it."""
 
-import functools
+import struct
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
@@ -13,6 +13,7 @@ from gpuwarden.simulator import tables
 from gpuwarden.simulator.scenario import Entry, mean_load
 
 _BUFFERED = 71  # how many utilization samples the driver keeps
+_SAMPLE = struct.Struct("QI4x")  # the bytes of nvmlSample_t
 
 
 def fail(code: int = pynvml.NVML_ERROR_NOT_SUPPORTED) -> NoReturn:
@@ -181,7 +182,7 @@ class SimulatedCard:
         now = self._now().wall
         return SimpleNamespace(gpu=self._whole_gpu_load(now - 0.2, now), memory=self.setting("memory_bus"))
 
-    def _Samples(self, _: int, since: int) -> tuple[int, list[SimpleNamespace]]:
+    def _Samples(self, _: int, since: int) -> tuple[int, list[bytes]]:
         now = self._now().wall
         steady = self._whole_gpu_load(now - 0.2, now)
         spacing = round(1e6 * self.setting("sample_spacing"))
@@ -189,7 +190,7 @@ class SimulatedCard:
         times = range(newest, max(since, newest - _BUFFERED * spacing), -spacing)
         bursty = self.entry()["period"]
         loads = [self._whole_gpu_load((time - spacing) / 1e6, time / 1e6) if bursty else steady for time in times]
-        samples = [SimpleNamespace(timeStamp=t, sampleValue=_union(load)) for t, load in zip(times, loads, strict=True)]
+        samples = [_SAMPLE.pack(*sample) for sample in zip(times, loads, strict=True)]
         return 1, samples or fail(pynvml.NVML_ERROR_NOT_FOUND)
 
     def _ProcessUtilization(self, since: int) -> list[SimpleNamespace]:
@@ -216,8 +217,3 @@ class SimulatedCard:
 
     def _ComputeInstanceId(self) -> Any:
         return (self._mig_device or fail())["compute_instance"]
-
-
-@functools.cache
-def _union(percent: int) -> SimpleNamespace:
-    return SimpleNamespace(uiVal=percent)

@@ -1,5 +1,6 @@
 """As much HTTP/1.1 as it takes to hand out pages: requests have no body, and replies have a known length."""
 
+import functools
 import re
 from http import HTTPStatus
 from typing import NamedTuple
@@ -32,6 +33,7 @@ class Request(NamedTuple):
     keep_alive: bool = False
 
 
+@functools.lru_cache(maxsize=4)  # a scraper sends the same bytes every time
 def parse(received: bytes) -> tuple[Request, bytes] | None:
     """The first request and the bytes that follow it, or None if more must arrive first."""
     end = _END_OF_HEAD.search(received, 0, MAX_REQUEST_BYTES)
