@@ -12,7 +12,7 @@ from support.tools import ROOT
 PACKAGE = ROOT / "exporter/gpuwarden"
 # A part may import only the parts on earlier rows, and itself.
 LAYERS = [
-    {"__init__", "errors", "linux", "text"},
+    {"__init__", "errors", "interpreter", "linux", "text"},
     {"units"},
     {"model", "configfile", "cli", "shipped"},
     {"policy", "driver", "web"},

@@ -5,23 +5,18 @@ import pickle
 import select
 import signal
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from typing import Any
 
-import gpuwarden
-
-# -I keeps the working directory and PYTHON* variables out of it, and -S skips site set-up, so the path is passed on.
-_BOOT = "import sys; sys.path[:] = sys.argv[3:]; from gpuwarden.driver.worker import main; main(*sys.argv[1:3])"
+from gpuwarden.interpreter import command_for
 
 
 class Child:
     """Start it from a thread that lives as long as it should: the kernel kills it when that thread ends."""
 
     def __init__(self, job: str) -> None:
-        path = [*filter(os.path.isabs, sys.path), os.path.dirname(gpuwarden.__path__[0])]
-        command = [sys.executable, "-IS", "-c", _BOOT, job, str(os.getpid()), *path]
+        command = command_for("gpuwarden.driver.worker", "main", job, str(os.getpid()))
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout

@@ -8,18 +8,16 @@ import time
 
 from gpuwarden import linux
 from gpuwarden.errors import GpuwardenError
+from gpuwarden.interpreter import command_for
 from gpuwarden.launch.tree import Member, TimeLimit, Tree
 from gpuwarden.text import printable
-
-_SOURCE_ROOT = os.path.abspath(f"{__file__}/../../..")
-_BOOTSTRAP = f"import sys; sys.path.append(sys.argv.pop(1)); from {__name__} import watch; watch(*sys.argv[1:])"
 
 
 def start_watchdog(limit: TimeLimit) -> None:
     program = Member.myself()
     numbers = *program, time.monotonic() + limit.seconds, *limit
     name = os.path.basename(sys.argv[0]) if sys.argv and sys.argv[0][:1] not in ("", "-") else "python"
-    command = [sys.executable, "-IS", "-c", _BOOTSTRAP, _SOURCE_ROOT, printable(name), *map(str, numbers)]
+    command = command_for(__name__, "watch", printable(name), *map(str, numbers))
     # In its own session, the watchdog outlasts a Ctrl-C or Ctrl-Z that the program survives.
     if subprocess.call(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, cwd="/", start_new_session=True):
         raise GpuwardenError("the process that keeps the time limit did not start")

@@ -1,0 +1,13 @@
+"""How to run one of this package's functions in a new Python process."""
+
+import os
+import sys
+
+_SOURCE_ROOT = os.path.abspath(f"{__file__}/../..")
+
+
+def command_for(module: str, function: str, *arguments: str) -> list[str]:
+    # -I keeps the working directory and PYTHON* variables out, and -S skips site set-up, so the path is passed on.
+    path = [*filter(os.path.isabs, sys.path), _SOURCE_ROOT]
+    code = f"import sys; sys.path += {path!a}; from {module} import {function}; {function}(*sys.argv[1:])"
+    return [sys.executable, "-IS", "-c", code, *arguments]
