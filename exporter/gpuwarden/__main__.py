@@ -1,5 +1,3 @@
-import sys
-
 from gpuwarden.cli import main
 
-sys.exit(main())
+main()

@@ -4,7 +4,6 @@ A subcommand is a module with `configure(parser)` and `main(options) -> int`. On
 """
 
 import argparse
-import atexit
 import gc
 import importlib
 import os
@@ -54,23 +53,25 @@ def add_policy_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--policy.file", dest="policy_file", metavar="FILE", help=about)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    # Collecting garbage during the imports and on the way out would take a sixth of the time of `pick`.
+def main() -> NoReturn:
+    # Collecting garbage during the imports, and taking the interpreter down, would be a fifth of the time of `pick`.
     gc.set_threshold(30_000)
-    atexit.register(gc.freeze)
+    os._exit(_run(sys.argv[1:]))
+
+
+def _run(arguments: Sequence[str]) -> int:
     try:
-        status = _dispatch(sys.argv[1:] if arguments is None else arguments)
-        print(end="", flush=True)  # unlike sys.stdout.flush(), this allows for a closed stream
+        try:
+            return _dispatch(arguments)
+        finally:
+            print(end="", flush=True)  # unlike sys.stdout.flush(), this allows for a closed stream
     except GpuwardenError as error:
         print(f"gpuwarden: {error}", file=sys.stderr)
         return error.exit_status
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
-        # Python flushes once more as it exits, which would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
-    return status
 
 
 def _dispatch(arguments: Sequence[str]) -> int:
