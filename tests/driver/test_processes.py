@@ -1,6 +1,7 @@
 import os
 import pwd
 import threading
+import time
 
 import pytest
 from pytest import approx
@@ -135,6 +136,14 @@ def test_a_stalled_user_directory_holds_up_no_sample(rig, job, monkeypatch):
     assert host.step().get("process_info", user=os.getuid())
     answer.set()
     eventually(lambda: host.step().get("process_info", user=real(os.getuid()).pw_name))
+
+
+def test_gpus_that_are_read_together_all_wait_for_the_same_name(rig, job, monkeypatch):
+    real = pwd.getpwuid
+    monkeypatch.setattr(users, "_PATIENCE", 30)
+    monkeypatch.setattr(users.pwd, "getpwuid", lambda uid: time.sleep(0.2) or real(uid))
+    scrape = rig(*[{"processes": [{"pid": job()}]} for _ in range(4)]).first
+    assert [sample.labels["user"] for sample in scrape.all("process_info")] == [real(os.getuid()).pw_name] * 4
 
 
 def test_series_are_bounded_and_runaways_come_before_the_largest(rig):

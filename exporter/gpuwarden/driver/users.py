@@ -18,30 +18,37 @@ class UserNames:
 
     def __init__(self) -> None:
         self._names: dict[int, tuple[str, float]] = {}  # with the time to ask again
-        self._asked: set[int] = set()
+        self._asked: dict[int, int] = {}  # the unanswered, with the sample in which each was asked for
+        self._sample = 0
         self._requests: SimpleQueue[int] = SimpleQueue()
         self._changed = threading.Condition()
         self._working = False
         self._patience = _PATIENCE
 
     def start_sample(self) -> None:
+        self._sample += 1
         self._patience = _PATIENCE
 
     def get(self, uid: int) -> str:
-        asked_at = time.monotonic()
-        name, expiry = self._names.get(uid, (None, 0))
-        if asked_at < expiry or uid in self._asked:
-            return name or str(uid)
+        asked_at, patience = time.monotonic(), self._patience
+        name, expiry = self._names.get(uid, ("", 0))
+        if asked_at < expiry:
+            return name
         with self._changed:
-            self._asked.add(uid)
-            self._requests.put(uid)
-            if not self._working:
-                self._working = True
-                threading.Thread(target=self._work, daemon=True).start()
-            if name is None:
-                self._changed.wait_for(lambda: uid in self._names, self._patience)
-                self._patience -= time.monotonic() - asked_at
+            if uid not in self._asked:
+                self._ask(uid)
+            # Other GPUs' threads may be waiting for the same name, and time that they share counts once.
+            if not name and self._asked[uid] == self._sample:
+                self._changed.wait_for(lambda: uid in self._names, patience)
+                self._patience = min(self._patience, patience - (time.monotonic() - asked_at))
             return self._names.get(uid, (str(uid), 0))[0]
+
+    def _ask(self, uid: int) -> None:
+        self._asked[uid] = self._sample
+        self._requests.put(uid)
+        if not self._working:
+            self._working = True
+            threading.Thread(target=self._work, daemon=True).start()
 
     def _work(self) -> None:
         while self._look_up(self._requests.get()):
@@ -57,7 +64,7 @@ class UserNames:
             self._names[uid] = name, time.monotonic() + lifetime
             if len(self._names) > _MOST_NAMES:
                 del self._names[next(iter(self._names))]
-            self._asked.discard(uid)
+            del self._asked[uid]
             self._changed.notify_all()
             self._working = not self._requests.empty()
             return self._working
