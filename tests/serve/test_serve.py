@@ -34,6 +34,14 @@ def test_every_declared_metric_is_served_and_passes_promtool(simulate, serve):
     assert lint.returncode == 0, lint.stdout + lint.stderr
 
 
+def test_the_first_page_waits_for_no_costly_reading_and_the_second_for_no_interval(simulate, serve):
+    host = simulate({"hang": "nvmlDeviceGetTotalEnergyConsumption"})
+    exporter = serve(host, "--collector.interval=1h", "--collector.timeout=1m")
+    assert exporter.when(lambda scrape: scrape.get("temperature_celsius")).get("power_watts")
+    host.set(0, hang=False)
+    assert exporter.when(lambda scrape: scrape.all("energy_joules_total")).all("clock_max_hertz")
+
+
 def test_the_reference_is_up_to_date():
     assert (ROOT / "docs/metrics.md").read_text() == reference(), "run `make generate`"
 

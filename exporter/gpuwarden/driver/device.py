@@ -42,12 +42,12 @@ class Device:
         self.utilization = UtilizationMeter(card, self._profiler)
         self._activity = ActivityMeter(card)
 
-    def read(self, identity: Gpu) -> Gpu:
+    def read(self, identity: Gpu, brief: bool) -> Gpu:
         card, now = self.card, self._backend.now()
-        slow = self._samples % self._needs.slow_every == 0
+        slow = not brief and self._samples % self._needs.slow_every == 0
         if self._samples and (slow or self._mig_enabled or self._doubt_mig_mode):
             self._check_mig_mode()
-        self._samples += 1
+        self._samples += not brief
         gpu = self._read_core(identity, now, slow)
         readings = self._telemetry.read(slow)
         utilization, processes = None, gpu.processes

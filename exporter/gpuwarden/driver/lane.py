@@ -27,6 +27,7 @@ class Lane:
         self._device: Device | None = None
         self._xids = XidListener()
         self._requests: SimpleQueue[bool] = SimpleQueue()
+        self._brief = False
         self._busy = threading.Lock()
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
@@ -37,9 +38,10 @@ class Lane:
     def busy(self) -> bool:
         return self._busy.locked()
 
-    def ask(self) -> bool:
+    def ask(self, brief: bool) -> bool:
         """Start a reading, unless the last one is still stuck."""
         if asked := self._busy.acquire(blocking=False):
+            self._brief = brief
             self._requests.put(True)
         return asked
 
@@ -80,7 +82,7 @@ class Lane:
             self._device = self._device or self._open()
             if "xid" in self._needs.collectors:
                 self._xids.listen(self._device.card)
-            return self._device.read(self._identity)
+            return self._device.read(self._identity, self._brief)
         except MigSwitched:
             self._forget_device()
             return self._read()

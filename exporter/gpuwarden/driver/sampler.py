@@ -31,7 +31,8 @@ class Sampler:
     def stuck(self) -> bool:
         return any(lane.busy for lane in self._lanes)
 
-    def sample(self) -> Snapshot:
+    def sample(self, brief: bool = False) -> Snapshot:
+        """A `brief` sample leaves constants and costly readings, which are most of a first one's time, to the next."""
         taken, started = self._backend.now(), time.monotonic()
         try:
             driver_version, cuda_version, _ = self._connect()
@@ -40,7 +41,7 @@ class Sampler:
         except Exception as error:
             return Snapshot(taken, fault=fault_of(error))
         self._names.start_sample()
-        gpus = self._read_gpus(started + self._needs.timeout * _SHARE_OF_TIMEOUT)
+        gpus = self._read_gpus(started + self._needs.timeout * _SHARE_OF_TIMEOUT, brief)
         denied = tuple(gpu.index for gpu in gpus if self._lanes[gpu.index].denied)
         gpus = [gpu for gpu in gpus if gpu.index not in denied]
         fault = next((lane.driver_fault for lane in self._lanes if lane.driver_fault), None)
@@ -81,11 +82,11 @@ class Sampler:
             pass  # a container may be given NVML without CUDA
         return nvml.nvmlSystemGetDriverVersion(), cuda_version, nvml.nvmlDeviceGetCount()
 
-    def _read_gpus(self, deadline: float) -> list[Gpu]:
+    def _read_gpus(self, deadline: float, brief: bool) -> list[Gpu]:
         asked = []
         for lane in self._lanes:
-            asked.append(lane.ask())
-            if asked[-1]:
+            asked.append(lane.ask(brief))
+            if asked[-1] and self._samples > 1:  # someone is waiting for the first sample, so there time counts more
                 lane.wait(min(_HEAD_START, (deadline - time.monotonic()) / (2 * len(self._lanes))))
         # An answer to an earlier request is stale, so a lane that was still busy counts as stuck.
         return [

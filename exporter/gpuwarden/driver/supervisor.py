@@ -59,7 +59,7 @@ class Supervisor:
         if self._kernel_log:
             self._kernel_log.close()
 
-    def request(self) -> None:
+    def request(self, brief: bool = False) -> None:
         """Start a sample early, so that it runs while the caller does something else. `sample` collects it."""
         self._replace_if_due()
         if self._child is None and not self._fault:
@@ -69,7 +69,7 @@ class Supervisor:
                 return self._fail(Fault(CRASHED, f"cannot start the driver process: {error}"))
             self._child.send(pickle.dumps(self._needs))
         if self._child and not self._awaited:
-            self._child.send(b"?")
+            self._child.send(bytes([brief]))
             self._awaited, self._late = True, False
 
     def sample(self, wait_for_probes: bool = False) -> Snapshot:

@@ -40,8 +40,8 @@ def _sample(replies: BinaryIO) -> None:
 
     sampler = Sampler(needs, backend)
     try:
-        while sys.stdin.buffer.read(1):
-            _send(replies, sampler.sample())
+        while request := sys.stdin.buffer.read(1):
+            _send(replies, sampler.sample(brief=bool(request[0])))
     finally:
         sampler.close()
 

@@ -16,7 +16,7 @@ from gpuwarden.web import Server
 
 LONGEST_RELEASE = 1800  # so that a forgotten release cannot silence a host for good
 _RELEASED = Fault(0, "the exporter was told to let go of the GPUs")
-_SECOND_SAMPLE_AFTER = 1.0  # means, profiling and the CUDA properties all arrive with the second sample
+_SECOND_SAMPLE_AFTER = 1.0  # constants, costly readings and the first means arrive with the second sample
 
 
 class Loop:

@@ -42,7 +42,7 @@ def main(options: argparse.Namespace) -> int:
     signals = _catch_signals()
     with Supervisor(needs) as driver:
         # The driver process starts up while this one does, so the remaining imports come after it.
-        driver.request()
+        driver.request(brief=True)
         import logging
 
         from gpuwarden.serve.journal import log
