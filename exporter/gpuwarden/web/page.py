@@ -4,7 +4,6 @@ import zlib
 
 # A page this large takes over a millisecond to compress. That is little beside rendering it, but a scrape would notice.
 _COMPRESS_AHEAD_BYTES = 512 * 1024
-_GZIP = 16  # added to the window's bits
 
 
 class Page:
@@ -17,8 +16,5 @@ class Page:
             self.gzipped()
 
     def gzipped(self) -> bytes:
-        if not self._gzipped:
-            # zlib's default tables take as long to set up as a page takes to compress, and save 2% of its size.
-            compressor = zlib.compressobj(level=1, wbits=_GZIP + 14, memLevel=5)
-            self._gzipped = compressor.compress(self.body) + compressor.flush()
+        self._gzipped = self._gzipped or zlib.compress(self.body, level=1, wbits=16 + zlib.MAX_WBITS)
         return self._gzipped
