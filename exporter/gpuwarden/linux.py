@@ -39,7 +39,34 @@ def continue_after(seconds: float) -> None:
     librt, timer = ctypes.CDLL("librt.so.1"), ctypes.c_void_p()
     event = struct.pack("Pi", 0, signal.SIGCONT).ljust(64, b"\0")
     if librt.timer_create(time.CLOCK_MONOTONIC, event, ctypes.byref(timer)) == 0:
-        librt.timer_settime(timer, 0, struct.pack("4l", 0, 0, min(int(seconds), 2**31), int(seconds % 1 * 1e9)), None)
+        librt.timer_settime(timer, 0, _once_after(seconds), None)
+
+
+class Alarm:
+    """One thread waits for it, and others set and clear it without waking that thread."""
+
+    def __init__(self) -> None:
+        self._descriptor: int = libc.timerfd_create(time.CLOCK_MONOTONIC, os.O_CLOEXEC)
+        if self._descriptor < 0:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+    def set(self, seconds: float) -> None:
+        libc.timerfd_settime(self._descriptor, 0, _once_after(max(seconds, 1e-6)), None)
+
+    def clear(self) -> None:
+        libc.timerfd_settime(self._descriptor, 0, _once_after(0), None)
+
+    def wait(self) -> None:
+        os.read(self._descriptor, 8)
+
+    def close(self) -> None:
+        descriptor, self._descriptor = self._descriptor, -1
+        os.close(descriptor)
+
+
+def _once_after(seconds: float) -> bytes:
+    """A struct itimerspec, in which 0 means never."""
+    return struct.pack("4l", 0, 0, min(int(seconds), 2**31), int(seconds % 1 * 1e9))
 
 
 def execute(command: Sequence[str]) -> int:

@@ -1,8 +1,8 @@
-"""A thread for each GPU. Driver calls have no timeout, so this is what keeps a stuck GPU from hiding the others."""
+"""One GPU's way through every sample, while it is up, lost or stuck."""
 
 import threading
+import time
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 
 import pynvml
 
@@ -26,24 +26,28 @@ class Lane:
         self._identity = self._answer = Gpu(index)
         self._device: Device | None = None
         self._xids = XidListener()
-        self._requests: SimpleQueue[bool] = SimpleQueue()
-        self._brief = False
-        self._busy = threading.Lock()
-        self._thread = threading.Thread(target=self._serve, daemon=True)
-        self._thread.start()
+        self._busy = threading.Lock()  # from `claim` until `read` ends
+        self._calling = threading.Lock()  # keeps a reading and a drain apart
+        self._called_at = time.monotonic()
+        self._closed = threading.Event()
         self.denied = False  # we may not open this GPU
         self.driver_fault: Fault | None = None
+        if needs.interval > DRAIN_EVERY + 2:
+            threading.Thread(target=self._keep_draining, daemon=True).start()
 
     @property
     def busy(self) -> bool:
         return self._busy.locked()
 
-    def ask(self, brief: bool) -> bool:
-        """Start a reading, unless the last one is still stuck."""
-        if asked := self._busy.acquire(blocking=False):
-            self._brief = brief
-            self._requests.put(True)
-        return asked
+    def claim(self) -> bool:
+        """Whether `read` may follow, which it may not while the last reading is still stuck."""
+        return self._busy.acquire(blocking=False)
+
+    def read(self, brief: bool) -> None:
+        with self._calling:
+            self._called_at = time.monotonic()
+            self._answer = self._read(brief)
+        self._busy.release()
 
     def wait(self, seconds: float) -> bool:
         if answered := self._busy.acquire(timeout=max(0.0, seconds)):
@@ -57,35 +61,28 @@ class Lane:
 
     def close(self) -> None:
         """Waits for the call in progress: a process that ends inside one can freeze the GPU."""
-        self._requests.put(False)
-        self._thread.join()
-
-    def _serve(self) -> None:
-        while self._next_request():
-            self._answer = self._read()
-            self._busy.release()
-        self._forget_device()
-        with suppress(pynvml.NVMLError):
+        self._closed.set()
+        with self._busy, self._calling, suppress(pynvml.NVMLError):
+            self._forget_device()
             self._xids.close(self._backend.nvml)
 
-    def _next_request(self) -> bool:
-        while self._needs.interval > DRAIN_EVERY + 2:
-            with suppress(Empty):
-                return self._requests.get(timeout=DRAIN_EVERY)
-            with suppress(GpuGone, DriverGone):  # the next sample will meet it too
-                if self._device:
-                    self._device.utilization.drain(self._backend.now())
-        return self._requests.get()
+    def _keep_draining(self) -> None:
+        while not self._closed.wait(self._called_at + DRAIN_EVERY - time.monotonic()):
+            with self._calling, suppress(GpuGone, DriverGone):  # the next sample will meet those too
+                if time.monotonic() >= self._called_at + DRAIN_EVERY:
+                    self._called_at = time.monotonic()
+                    if self._device:
+                        self._device.utilization.drain(self._backend.now())
 
-    def _read(self) -> Gpu:
+    def _read(self, brief: bool) -> Gpu:
         try:
             self._device = self._device or self._open()
             if "xid" in self._needs.collectors:
                 self._xids.listen(self._device.card)
-            return self._device.read(self._identity, self._brief)
+            return self._device.read(self._identity, brief)
         except MigSwitched:
             self._forget_device()
-            return self._read()
+            return self._read(brief)
         except Exception as error:
             self._forget_device()
             if isinstance(error, DriverGone):

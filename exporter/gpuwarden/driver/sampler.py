@@ -2,13 +2,15 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 
 import pynvml
 
-from gpuwarden.driver import Needs, timed_out
+from gpuwarden.driver import Needs, runner, timed_out
 from gpuwarden.driver.backend import Backend
 from gpuwarden.driver.card import DriverGone, fault_of
 from gpuwarden.driver.lane import STUCK, Lane
+from gpuwarden.driver.runner import Job, Step
 from gpuwarden.driver.users import UserNames
 from gpuwarden.model import Fault, Gpu, Snapshot
 
@@ -31,7 +33,10 @@ class Sampler:
     def stuck(self) -> bool:
         return any(lane.busy for lane in self._lanes)
 
-    def sample(self, brief: bool = False) -> Snapshot:
+    def sample(self) -> Snapshot:
+        return runner.run(self.sampling())
+
+    def sampling(self, brief: bool = False) -> Job[Snapshot]:
         """A `brief` sample leaves constants and costly readings, which are most of a first one's time, to the next."""
         taken, started = self._backend.now(), time.monotonic()
         try:
@@ -41,7 +46,7 @@ class Sampler:
         except Exception as error:
             return Snapshot(taken, fault=fault_of(error))
         self._names.start_sample()
-        gpus = self._read_gpus(started + self._needs.timeout * _SHARE_OF_TIMEOUT, brief)
+        gpus = yield from self._read_gpus(started + self._needs.timeout * _SHARE_OF_TIMEOUT, brief)
         denied = tuple(gpu.index for gpu in gpus if self._lanes[gpu.index].denied)
         gpus = [gpu for gpu in gpus if gpu.index not in denied]
         fault = next((lane.driver_fault for lane in self._lanes if lane.driver_fault), None)
@@ -82,12 +87,15 @@ class Sampler:
             pass  # a container may be given NVML without CUDA
         return nvml.nvmlSystemGetDriverVersion(), cuda_version, nvml.nvmlDeviceGetCount()
 
-    def _read_gpus(self, deadline: float, brief: bool) -> list[Gpu]:
+    def _read_gpus(self, deadline: float, brief: bool) -> Job[list[Gpu]]:
         asked = []
         for lane in self._lanes:
-            asked.append(lane.ask(brief))
-            if asked[-1] and self._samples > 1:  # someone is waiting for the first sample, so there time counts more
-                lane.wait(min(_HEAD_START, (deadline - time.monotonic()) / (2 * len(self._lanes))))
+            asked.append(lane.claim())
+            if asked[-1]:
+                # Someone is waiting for the first sample, so there time counts for more than CPU.
+                together = self._samples == 1 and lane is not self._lanes[-1]
+                head_start = min(_HEAD_START, (deadline - time.monotonic()) / (2 * len(self._lanes)))
+                yield Step(partial(lane.read, brief), 0 if together else head_start)
         # An answer to an earlier request is stale, so a lane that was still busy counts as stuck.
         return [
             lane.result(answered=was_asked and lane.wait(deadline - time.monotonic()))

@@ -4,9 +4,10 @@ import os
 import pickle
 import signal
 import sys
+from contextlib import closing
 from typing import BinaryIO
 
-from gpuwarden.driver import CRASHED, Needs, now, scenario_file
+from gpuwarden.driver import CRASHED, Needs, now, runner, scenario_file
 from gpuwarden.errors import ConfigError
 from gpuwarden.linux import die_with
 from gpuwarden.model import Fault, Snapshot
@@ -17,7 +18,7 @@ def main(job: str, parent: str) -> None:
     # Terminals and service managers signal the whole group, but these are meant for the parent.
     for number in (signal.SIGINT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2):
         signal.signal(number, signal.SIG_IGN)
-    # SIGTERM only ends the requests, so it never cuts a driver call short.
+    # SIGTERM only ends the requests, after the next, so it never cuts a driver call short.
     signal.signal(signal.SIGTERM, lambda *_: os.dup2(os.open(os.devnull, os.O_RDONLY), 0))
     # A library that prints must not garble the replies.
     with os.fdopen(os.dup(1), "wb") as replies:
@@ -38,12 +39,12 @@ def _sample(replies: BinaryIO) -> None:
         return _send(replies, Snapshot(now(), fault=Fault(CRASHED, str(error))))
     from gpuwarden.driver.sampler import Sampler
 
-    sampler = Sampler(needs, backend)
-    try:
+    def answer_requests() -> runner.Job[None]:
         while request := sys.stdin.buffer.read(1):
-            _send(replies, sampler.sample(brief=bool(request[0])))
-    finally:
-        sampler.close()
+            _send(replies, (yield from sampler.sampling(brief=bool(request[0]))))
+
+    with closing(Sampler(needs, backend)) as sampler:
+        runner.run(answer_requests())
 
 
 def _probe(job: str) -> object:
