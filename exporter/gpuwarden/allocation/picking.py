@@ -25,9 +25,9 @@ class Pick(NamedTuple):
 
 
 def pick(request: Request, policy: Policy, wait: float = 0, *, take: bool = False) -> Pick:
-    """With `take`, also reserve the GPUs and make them the visible ones."""
+    """With `take`, also reserve the GPUs and make them the visible ones. Without, the caller only reports them."""
     deadline = time.monotonic() + wait
-    needs = Needs(utilization="none" if request.free_only else "occupied")
+    needs = Needs(utilization="none" if request.free_only else "occupied", exiting=not (take or wait))
     with closing(_Progress(wait)) as progress, closing(keep_looking(needs)) as snapshots:
         for snapshot in snapshots:
             try:

@@ -46,7 +46,8 @@ def _host(options: Namespace, screen: Screen) -> tuple[dict[str, Any], Iterator[
     if options.window is not None:
         raise ConfigError("--window needs --prometheus")
     policy = load_policy(options.policy_file)
-    document = describe_host(look(Needs(utilization="all", process_detail=True)), policy, list_reservations(own=True))
+    snapshot = look(Needs(utilization="all", process_detail=True, exiting=True))
+    document = describe_host(snapshot, policy, list_reservations(own=True))
     return document, draw_host(document, screen)
 
 

@@ -22,6 +22,7 @@ class Needs(NamedTuple):
     process_detail: bool = False  # each process's utilization and workload
     interval: float = 10.0
     timeout: float = 5.0
+    exiting: bool = False  # the process ends right after, which lets go of the GPUs sooner than the driver's own call
 
     @property
     def slow_every(self) -> int:
@@ -54,7 +55,7 @@ def read_once(needs: Needs) -> Snapshot:
 
     def read() -> None:
         snapshots.append(sampler.sample())
-        if not sampler.stuck:
+        if not (sampler.stuck or needs.exiting):
             sampler.close()
 
     reader = threading.Thread(target=read, daemon=True)
