@@ -6,15 +6,18 @@ import re
 import socket
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from load import BurstyLoad
 from usage import cpu_seconds, family, memory_mib
 
 SCRAPE_INTERVAL = 15
+CPU = "CPU per 15 s, ms"
 _SETTLING = 14  # start-up, the CUDA probe included, is over by then and is timed apart
 
 
@@ -28,47 +31,72 @@ def value(text: str, metric: str) -> float:
     return float(re.search(rf"^{metric}(?:{{.*}})? (\S+)$", text, re.M)[1])
 
 
-def measure(exporter: Exporter, seconds: float, load: BurstyLoad) -> dict[str, float]:
-    starts = []
+def measure(exporter: Exporter, gpus: int, seconds: float, load: BurstyLoad) -> tuple[dict[str, float], str]:
+    """The figures, and the last page."""
+    starts, errors = [], []
     for _ in range(9):
-        with _running(exporter) as (_, _, start_up):
+        with _running(exporter, gpus) as (_, _, start_up):
             starts.append(start_up)
-    with _running(exporter) as (pid, port, _):
-        connection = http.client.HTTPConnection("127.0.0.1", port)
-        time.sleep(_SETTLING)
-        _scrape_as_prometheus(connection)
-        rounds, errors = round(seconds / SCRAPE_INTERVAL), []
-        started, cpu = time.monotonic(), cpu_seconds(pid)
-        for number in range(1, rounds + 1):
-            time.sleep(started + number * SCRAPE_INTERVAL - time.monotonic())
-            text = _scrape_as_prometheus(connection)
-            if load.running and not load.idle:
-                mean, start, end = exporter.utilization(text)
-                errors.append(abs(mean - load.mean(start, end)))
+
+    def check(page: str) -> None:
+        if load.running and not load.idle:
+            mean, start, end = exporter.utilization(page)
+            errors.append(abs(mean - load.mean(start, end)))
+
+    with _running(exporter, gpus) as (pid, port, _):
+        cpu, page = _keep_scraping(pid, port, seconds, check)
         figures = {
-            "CPU per 15 s, ms": 1000 * (cpu_seconds(pid) - cpu) / rounds,
+            CPU: cpu,
             "Memory, MiB PSS": memory_mib(family(pid)),
             "Scrape on a new connection, median ms": 1000 * statistics.median(_time_scrape(port) for _ in range(300)),
             "Start to first readings, median ms": 1000 * statistics.median(starts),
-            "Series": len(re.findall(r"^\w", text, re.M)),
+            "Series": len(re.findall(r"^\w", page, re.M)),
         }
-    return figures | ({"Error in utilization, mean points": 100 * statistics.mean(errors)} if errors else {})
+    return figures | ({"Error in utilization, mean points": 100 * statistics.mean(errors)} if errors else {}), page
+
+
+def measure_bare(page: str, seconds: float) -> float:
+    """The CPU figure of `bare.py`."""
+    port = _free_port()
+    command = [sys.executable, Path(__file__).with_name("bare.py"), str(port)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, text=True) as process:
+        try:
+            with process.stdin:
+                process.stdin.write(page)
+            return _keep_scraping(process.pid, port, seconds, lambda _: None)[0]
+        finally:
+            process.terminate()
+
+
+def _keep_scraping(pid: int, port: int, seconds: float, check: Callable[[str], None]) -> tuple[float, str]:
+    """Milliseconds of CPU for each scrape interval, and the last page."""
+    time.sleep(_SETTLING)
+    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        page, rounds = _scrape_as_prometheus(connection), round(seconds / SCRAPE_INTERVAL)
+        started, cpu = time.monotonic(), cpu_seconds(pid)
+        for number in range(1, rounds + 1):
+            time.sleep(started + number * SCRAPE_INTERVAL - time.monotonic())
+            check(page := _scrape_as_prometheus(connection))
+        return 1000 * (cpu_seconds(pid) - cpu) / rounds, page
 
 
 @contextmanager
-def _running(exporter: Exporter) -> Iterator[tuple[int, int, float]]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    started = time.monotonic()
+def _running(exporter: Exporter, gpus: int) -> Iterator[tuple[int, int, float]]:
+    port, started = _free_port(), time.monotonic()
     with subprocess.Popen(exporter.command(port), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
-            while exporter.temperature + b"{" not in _fetch(port):
+            while _fetch(port).count(b"\n%s{" % exporter.temperature) < gpus:
                 if process.poll() is not None or time.monotonic() > started + 60:
                     raise SystemExit(f"no readings from {' '.join(process.args)}")
                 time.sleep(0.003)
             yield process.pid, port, time.monotonic() - started
         finally:
             process.terminate()
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def _scrape_as_prometheus(connection: http.client.HTTPConnection) -> str:

@@ -10,10 +10,13 @@ from gpuwarden.driver.backend import open_backend
 from gpuwarden.driver.collectors import DEFAULT_COLLECTORS
 from gpuwarden.driver.sampler import Sampler
 
+NEEDS = Needs(DEFAULT_COLLECTORS, "all", process_detail=True)
+_SAMPLES = 2 * NEEDS.slow_every
+_PAUSE = 2.5  # long enough for the driver's own caches to expire
+
 
 def driver_time() -> Counter[str]:
-    """Seconds per 15 s, by function, over one round of the slow readings."""
-    needs = Needs(DEFAULT_COLLECTORS, "all", process_detail=True)
+    """Seconds per 15 s, by function."""
     spent: Counter[str] = Counter()
     find = pynvml._nvmlGetFunctionPointer
 
@@ -23,19 +26,19 @@ def driver_time() -> Counter[str]:
         def timed(*arguments):
             started = time.thread_time()
             code = function(*arguments)
-            spent[name] += (time.thread_time() - started) * 15 / (needs.slow_every * needs.interval)
+            spent[name] += (time.thread_time() - started) * 15 / (_SAMPLES * NEEDS.interval)
             return code
 
         return timed
 
     pynvml._nvmlGetFunctionPointer = find_timed
-    sampler = Sampler(needs, open_backend())
+    sampler = Sampler(NEEDS, open_backend())
     for _ in range(2):
         sampler.sample()
         time.sleep(1)
     spent.clear()
-    for _ in range(needs.slow_every):
-        time.sleep(needs.interval)
+    for _ in range(_SAMPLES):
+        time.sleep(_PAUSE)
         sampler.sample()
     measured = spent.copy()
     sampler.close()

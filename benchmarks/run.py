@@ -4,17 +4,17 @@ Without one it runs gpuwarden alone, on the simulator.
 """
 
 import argparse
+import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from exporters import SCRAPE_INTERVAL, Exporter, measure, value
+from exporters import CPU, SCRAPE_INTERVAL, Exporter, measure, measure_bare, value
 from floor import driver_time
 from load import BurstyLoad
 from usage import cpu_seconds
@@ -48,18 +48,20 @@ def compare_exporters(seconds: float, peers: Path | None, idle: bool) -> None:
         b"gpu_temperature_C",
         their_utilization,
     )
+    gpus = len(json.loads(subprocess.check_output([f"{OURS}/gpuwarden", "status", "--json"]))["gpus"])
     with closing(BurstyLoad(idle)) as load:
         # One after the other: side by side they would share libraries, and warm the driver's caches for each other.
-        figures = measure(ours, seconds, load)
-        peer_figures = measure(theirs, seconds, load) if peers else {}
-        floor = driver_time() if peers else Counter()
-    print(f"\n{'Exporter':44}{'gpuwarden':>12}{'nvitop-exporter':>17}{'peer / ours':>13}")
-    for name, figure in figures.items():
-        show(name, figure, peer_figures.get(name))
-    if floor:
-        show("CPU per 15 s inside the driver alone, ms", 1000 * floor.total(), peer_figures["CPU per 15 s, ms"])
-        for function, spent in floor.most_common(3):
-            show(f"  {function}", 1000 * spent, None)
+        figures, page = measure(ours, gpus, seconds, load)
+        peer_figures = measure(theirs, gpus, seconds, load)[0] if peers else {}
+        print(f"\n{'Exporter':44}{'gpuwarden':>12}{'nvitop-exporter':>17}{'peer / ours':>13}")
+        for name, figure in figures.items():
+            show(name, figure, peer_figures.get(name))
+        if peers:
+            show("CPU per 15 s of a bare exporter, ms", measure_bare(page, seconds), peer_figures[CPU])
+            in_driver = driver_time()
+            show("CPU per 15 s inside the driver alone, ms", 1000 * in_driver.total(), peer_figures[CPU])
+            for function, spent in in_driver.most_common(3):
+                show(f"  {function}", 1000 * spent, None)
 
 
 def compare_commands(peers: Path | None) -> None:
