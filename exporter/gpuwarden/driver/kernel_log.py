@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -20,13 +21,15 @@ class KernelLog:
     def __init__(self) -> None:
         scenario = scenario_file()
         self._descriptor: int | None = None
+        self._poller = select.poll()
         with suppress(OSError):  # many hosts keep the log from ordinary users
             self._descriptor = os.open(f"{scenario}.kmsg" if scenario else "/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
             os.lseek(self._descriptor, 0, os.SEEK_END)
+            self._poller.register(self._descriptor, select.POLLIN)
 
     def read(self) -> tuple[LoggedXid, ...]:
         """Those logged since the last call."""
-        if self._descriptor is None:
+        if self._descriptor is None or not self._poller.poll(0):
             return ()
         return parse(b"".join(islice(_unread(self._descriptor), _MOST_RECORDS)))
 
