@@ -54,7 +54,7 @@ def add_policy_option(parser: argparse.ArgumentParser) -> None:
 
 
 def main() -> NoReturn:
-    # Collecting garbage during the imports, and taking the interpreter down, would be a fifth of the time of `pick`.
+    # Collecting garbage during the imports, and taking the interpreter down, would be a sixth of the time of `pick`.
     gc.set_threshold(30_000)
     os._exit(_run(sys.argv[1:]))
 

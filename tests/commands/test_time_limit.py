@@ -81,6 +81,18 @@ def test_a_process_that_took_over_a_pid_is_not_signalled(job, monkeypatch, pidfd
     assert os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT).si_status == signal.SIGTERM
 
 
+def test_in_python_the_programs_own_import_path_does_not_upset_the_watchdog(simulate, python, tmp_path):
+    (tmp_path / "contextlib.py").write_text("raise SystemExit('not the standard library')")
+    script = f"""
+import pathlib, sys
+limit = gpuwarden.enforce_time_limit
+sys.path[:0] = [{str(tmp_path)!r}, pathlib.Path("/a"), *(f"/{{n:0100}}" for n in range(2000))]
+limit("1h")
+print("limited")
+"""
+    assert python(simulate({}), script).communicate(timeout=60) == ("limited\n", "")
+
+
 def test_in_python_it_works_while_c_code_holds_the_interpreter(simulate, python):
     script = f"""
 import ctypes, signal, subprocess
