@@ -25,7 +25,7 @@ from urllib.parse import urlencode
 
 import yaml
 
-from gpuwarden.demo import hasten
+from gpuwarden.demo import hasten, history
 from gpuwarden.demo.programs import Programs, answers, find, free_addresses, open_url
 from gpuwarden.demo.prometheus import Prometheus
 from gpuwarden.demo.remote_write import encode_series, request_body
@@ -109,13 +109,7 @@ def simulate(host, frames):
 def scraped(rack, times):
     """The series that scraping the rack at these times would have stored."""
     for host, pages in enumerate(rack):
-        values = defaultdict(dict, up=dict.fromkeys(times, 1))
-        for moment, page in zip(times, pages, strict=False):
-            for name, value in re.findall(r"^(\w.*) (\S+)$", page.decode(), re.MULTILINE):
-                values[name][moment] = float(value)
-        for name, samples in values.items():
-            labels = {"__name__": name.partition("{")[0], **dict(re.findall(r'(\w+)="([^"]+)"', name))}
-            yield labels | target_labels(host), samples
+        yield from history.stored(dict(zip(times, pages, strict=False)), target_labels(host))
 
 
 def until_now(seconds):

@@ -1,10 +1,10 @@
 """From a simulated fault, through the real exporter code and the rules with their real waits, to the right alerts."""
 
 import json
-from collections import defaultdict
 
 import pytest
 
+from gpuwarden.demo.history import values_by_series
 from gpuwarden.driver import Needs
 from gpuwarden.driver.collectors import DEFAULT_COLLECTORS
 from gpuwarden.driver.sampler import Sampler
@@ -25,7 +25,7 @@ def expect(tmp_path):
     """Check which alerts ever fire, given the host's scenario by minute. None stands for a released driver."""
 
     def check(scenario, alerts):
-        minute, series = 0, defaultdict(dict)
+        minute, pages = 0, {}
         backend = Simulator(tmp_path, clock=lambda: Moment(1.8e9 + 60 * minute, 60 * minute, 60 * minute))
         sampler = Sampler(Needs(DEFAULT_COLLECTORS, "all", process_detail=True, interval=60), backend)
         exposition = Exposition(Policy())
@@ -34,15 +34,12 @@ def expect(tmp_path):
                 backend.load(host)
             exposition.history.released = not host
             snapshot = sampler.sample() if host else Snapshot(backend.now(), fault=Fault(0, "released"))
-            for line in exposition.render(snapshot).decode().splitlines():
-                if not line.startswith("#"):
-                    name, _, value = line.rpartition(" ")
-                    series[name][minute] = value
+            pages[minute] = exposition.render(snapshot)
         sampler.close()
 
         inputs = [
-            {"series": name, "values": " ".join(values.get(minute, "stale") for minute in range(MINUTES + 1))}
-            for name, values in series.items()
+            {"series": name, "values": " ".join(str(values.get(minute, "stale")) for minute in range(MINUTES + 1))}
+            for name, values in values_by_series(pages).items()
         ]
         fired = {
             "expr": 'group by (alertname) (present_over_time(ALERTS{alertstate="firing"}[1h]))',

@@ -34,19 +34,32 @@ def scrapes(host: Host, scenario_file: Path, policy: Policy, target: Labels, tim
     now = times[0]
     simulator = Simulator(scenario_file, clock=lambda: Moment(now, now, now))
     exposition = Exposition(policy)
-    found: dict[str, dict[int, float]] = defaultdict(dict)
+    pages = {}
     needs = Needs(DEFAULT_COLLECTORS, "all", process_detail=True, interval=times.step, timeout=PATIENCE)
     with closing(Sampler(needs, simulator)) as driver:
         for now in times:
             scenario = host.scenario(now - times[-1])
             # At the usual spacing, the driver's buffer would reach back over only a quarter of a step.
             simulator.load(scenario | {"gpus": [gpu | {"sample_spacing": 1} for gpu in scenario["gpus"]]})
-            found["up"][now] = 1
-            for line in exposition.render(driver.sample()).decode().splitlines():
-                if not line.startswith("#"):
-                    series, _, value = line.rpartition(" ")
-                    found[series][now] = float(value)
+            pages[now] = exposition.render(driver.sample())
+    return stored(pages, target)
+
+
+def stored(pages: Mapping[int, bytes], target: Labels) -> list[Series]:
+    """The series that come of scraping these pages, by time, from one target."""
+    found = {"up": dict.fromkeys(pages, 1.0)} | values_by_series(pages)
     return [(_parse_labels(series) | target, values) for series, values in found.items()]
+
+
+def values_by_series(pages: Mapping[int, bytes]) -> dict[str, dict[int, float]]:
+    """A series is named as on the page, labels and all."""
+    found: dict[str, dict[int, float]] = defaultdict(dict)
+    for time, page in pages.items():
+        for line in page.decode().splitlines():
+            if not line.startswith("#"):
+                series, _, value = line.rpartition(" ")
+                found[series][time] = float(value)
+    return found
 
 
 def evaluate(prometheus: Prometheus, groups: Iterable[Any], times: range) -> None:
