@@ -5,7 +5,8 @@ from typing import Any
 
 INTERVAL = "2s"  # of samples, scrapes, rules and notifications
 WAIT = "4s"  # for which an alert's condition must hold
-IDLE_LIMIT = "10s"  # a live exporter counts idleness from its own start
+# A live exporter counts idleness from its own start. Under a longer limit, the alert would lapse as history ends.
+IDLE_LIMIT = INTERVAL
 
 
 def rules(shipped: Any) -> Any:
