@@ -21,7 +21,7 @@ bench: .venv/.installed-dev .tools/peers/.installed
 	.venv/bin/python benchmarks/run.py $(ARGS)
 
 generate: .venv/.installed-dev
-	.venv/bin/python -m gpuwarden.serve.reference > docs/metrics.md
+	.venv/bin/python -m gpuwarden.metrics.reference > docs/metrics.md
 	.venv/bin/python dashboards/generate.py
 
 tools:

@@ -6,11 +6,9 @@ import re
 import socket
 import statistics
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from load import BurstyLoad
@@ -31,8 +29,7 @@ def value(text: str, metric: str) -> float:
     return float(re.search(rf"^{metric}(?:{{.*}})? (\S+)$", text, re.M)[1])
 
 
-def measure(exporter: Exporter, gpus: int, seconds: float, load: BurstyLoad) -> tuple[dict[str, float], str]:
-    """The figures, and the last page."""
+def measure(exporter: Exporter, gpus: int, seconds: float, load: BurstyLoad) -> dict[str, float]:
     starts, errors = [], []
     for _ in range(9):
         with _running(exporter, gpus) as (_, _, start_up):
@@ -52,20 +49,7 @@ def measure(exporter: Exporter, gpus: int, seconds: float, load: BurstyLoad) -> 
             "Start to first readings, median ms": 1000 * statistics.median(starts),
             "Series": len(re.findall(r"^\w", page, re.M)),
         }
-    return figures | ({"Error in utilization, mean points": 100 * statistics.mean(errors)} if errors else {}), page
-
-
-def measure_bare(page: str, seconds: float) -> float:
-    """The CPU figure of `bare.py`."""
-    port = _free_port()
-    command = [sys.executable, Path(__file__).with_name("bare.py"), str(port)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, text=True) as process:
-        try:
-            with process.stdin:
-                process.stdin.write(page)
-            return _keep_scraping(process.pid, port, seconds, lambda _: None)[0]
-        finally:
-            process.terminate()
+    return figures | ({"Error in utilization, mean points": 100 * statistics.mean(errors)} if errors else {})
 
 
 def _keep_scraping(pid: int, port: int, seconds: float, check: Callable[[str], None]) -> tuple[float, str]:

@@ -5,13 +5,12 @@ from collections import Counter
 
 import pynvml
 
-from gpuwarden.driver import Needs
-from gpuwarden.driver.backend import open_backend
-from gpuwarden.driver.collectors import DEFAULT_COLLECTORS
-from gpuwarden.driver.sampler import Sampler
+from gpuwarden.host.machine import Machine
+from gpuwarden.nvidia.library import NvmlLibrary
+from gpuwarden.nvidia.plan import EXPORTER_PLAN
+from gpuwarden.sampling.sampler import Sampler
 
-NEEDS = Needs(DEFAULT_COLLECTORS, "all", process_detail=True)
-_SAMPLES = 2 * NEEDS.slow_every
+_SAMPLES = 2 * EXPORTER_PLAN.slow_every
 _PAUSE = 2.5  # long enough for the driver's own caches to expire
 
 
@@ -26,13 +25,13 @@ def driver_time() -> Counter[str]:
         def timed(*arguments):
             started = time.thread_time()
             code = function(*arguments)
-            spent[name] += (time.thread_time() - started) * 15 / (_SAMPLES * NEEDS.interval)
+            spent[name] += (time.thread_time() - started) * 15 / (_SAMPLES * EXPORTER_PLAN.interval)
             return code
 
         return timed
 
     pynvml._nvmlGetFunctionPointer = find_timed
-    sampler = Sampler(NEEDS, open_backend())
+    sampler = Sampler(EXPORTER_PLAN, NvmlLibrary(Machine()))
     for _ in range(2):
         sampler.sample()
         time.sleep(1)

@@ -14,7 +14,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from exporters import CPU, SCRAPE_INTERVAL, Exporter, measure, measure_bare, value
+from exporters import CPU, SCRAPE_INTERVAL, Exporter, measure, value
 from floor import driver_time
 from load import BurstyLoad
 from usage import cpu_seconds
@@ -51,15 +51,14 @@ def compare_exporters(seconds: float, peers: Path | None, idle: bool) -> None:
     gpus = len(json.loads(subprocess.check_output([f"{OURS}/gpuwarden", "status", "--json"]))["gpus"])
     with closing(BurstyLoad(idle)) as load:
         # One after the other: side by side they would share libraries, and warm the driver's caches for each other.
-        figures, page = measure(ours, gpus, seconds, load)
-        peer_figures = measure(theirs, gpus, seconds, load)[0] if peers else {}
+        figures = measure(ours, gpus, seconds, load)
+        peer_figures = measure(theirs, gpus, seconds, load) if peers else {}
         print(f"\n{'Exporter':44}{'gpuwarden':>12}{'nvitop-exporter':>17}{'peer / ours':>13}")
         for name, figure in figures.items():
             show(name, figure, peer_figures.get(name))
         if peers:
-            show("CPU per 15 s of a bare exporter, ms", measure_bare(page, seconds), peer_figures[CPU])
             in_driver = driver_time()
-            show("CPU per 15 s inside the driver alone, ms", 1000 * in_driver.total(), peer_figures[CPU])
+            show("CPU per 15 s inside the driver alone, ms", 1000 * sum(in_driver.values()), peer_figures[CPU])
             for function, spent in in_driver.most_common(3):
                 show(f"  {function}", 1000 * spent, None)
 

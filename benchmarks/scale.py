@@ -17,25 +17,22 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import urlencode
 
 import yaml
 
-from gpuwarden.demo import hasten, history
-from gpuwarden.demo.programs import Programs, answers, find, free_addresses, open_url
-from gpuwarden.demo.prometheus import Prometheus
-from gpuwarden.demo.remote_write import encode_series, request_body
-from gpuwarden.driver import Needs
-from gpuwarden.driver.collectors import DEFAULT_COLLECTORS
-from gpuwarden.driver.sampler import Sampler
+from gpuwarden.cluster.prometheus import PrometheusClient
+from gpuwarden.cluster.remote_write import encode_series
 from gpuwarden.model import ComputeMode, Moment
-from gpuwarden.policy import Policy, Rule
-from gpuwarden.serve.exposition import Exposition
-from gpuwarden.simulator import Simulator
+from gpuwarden.nvidia.cuda import read_properties
+from gpuwarden.nvidia.plan import EXPORTER_PLAN
+from gpuwarden.policy.limits import Policy, Rule
+from gpuwarden.stack import backfill, hasten
+from gpuwarden.stack.programs import Programs, answers, find, free_addresses
+from gpuwarden.stack.simulated_exporter import SimulatedExporter
 from gpuwarden.units import MIB, parse_duration
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -44,8 +41,8 @@ STEP, HOUR = 15, 3600
 RACK_HOSTS, HOST_GPUS = 10, 8
 PAST_SAMPLES = 80  # raw ones, which fill Prometheus's chunks by more than their average
 # Stands for the rack's number. That has the same length, so a copy can be made in the encoded bytes.
-RACK = "RACKRACK"
-NEEDS = Needs(DEFAULT_COLLECTORS, "all", process_detail=True, interval=STEP)
+RACK = "facefeed"
+PLAN = EXPORTER_PLAN._replace(interval=STEP)
 # Half of the hosts have a policy, since the rules treat the two kinds differently.
 POLICIES = Policy(), Policy((Rule({}, {"compute_mode": ComputeMode.DEFAULT, "max_users": 1, "idle_limit": 300}),))
 
@@ -93,23 +90,21 @@ def scenario(host, frame, chance):
 
 def simulate(host, frames):
     """The pages that the exporter serves on this host, one for each STEP."""
-    clock, chance, pages = [time.time()], random.Random(host), []
-    backend = Simulator(instance(host), clock=lambda: Moment(clock[0], clock[0], clock[0]))
-    sampler, exposition = Sampler(NEEDS, backend), Exposition(POLICIES[host % 2])
-    for frame in range(frames):
-        clock[0] += STEP
-        backend.load(scenario(host, frame, chance))
-        snapshot, properties = sampler.sample(), backend.cuda_properties()
-        gpus = tuple(gpu._replace(cuda=properties[gpu.uuid]) for gpu in snapshot.gpus)
-        pages.append(exposition.render(snapshot._replace(gpus=gpus)))
-    sampler.close()
+    chance, pages, start = random.Random(host), [], Moment(*[time.time()] * 3)
+    with closing(SimulatedExporter(instance(host), PLAN, POLICIES[host % 2], start)) as exporter:
+        for frame in range(frames):
+            exporter.advance(STEP)
+            exporter.machine.load(scenario(host, frame, chance))
+            snapshot, properties = exporter.sample(), read_properties(exporter.machine)
+            gpus = tuple(gpu._replace(cuda=properties[gpu.uuid]) for gpu in snapshot.gpus)
+            pages.append(exporter.page(snapshot._replace(gpus=gpus)))
     return pages
 
 
 def scraped(rack, times):
     """The series that scraping the rack at these times would have stored."""
     for host, pages in enumerate(rack):
-        yield from history.stored(dict(zip(times, pages, strict=False)), target_labels(host))
+        yield from backfill.stored(dict(zip(times, pages, strict=False)), target_labels(host))
 
 
 def until_now(seconds):
@@ -128,10 +123,10 @@ def rule_groups():
     return [group for file in files for group in yaml.safe_load(file.read_text())["groups"]]
 
 
-class Server(Prometheus):
+class Server(PrometheusClient):
     def __init__(self, programs, program, folder):
         [address] = free_addresses(1)
-        super().__init__(f"http://{address}")
+        super().__init__(f"http://{address}", timeout=600, direct=True)
         self._programs, self._folder = programs, folder
         folder.mkdir(exist_ok=True)
         (folder / "prometheus.yml").write_text("{}")
@@ -151,26 +146,22 @@ class Server(Prometheus):
         encoded = [encode_series(labels, values, times) for labels, values in series]
         self.write([one for one, raw in zip(series, encoded, strict=True) if RACK.encode() not in raw], times)
         encoded = [raw for raw in encoded if RACK.encode() in raw]
-        messages = [request_body(batch) for batch in batched(encoded)]
+        batches = [b"".join(batch) for batch in batched(encoded)]
         for rack in range(racks):
-            for message in messages:
-                self.send(copy(message, rack))
-
-    def read(self, path, **parameters):
-        with open_url(self.url + path, urlencode(parameters).encode() or None) as reply:
-            return reply.read()
+            for batch in batches:
+                self.write_encoded([copy(batch, rack)])
 
     def own_metric(self, name):
-        return sum(map(float, re.findall(rf"^{name}(?:{{.*}})? (\S+)$", self.read("/metrics").decode(), re.MULTILINE)))
+        return sum(map(float, re.findall(rf"^{name}(?:{{.*}})? (\S+)$", self.get("/metrics").decode(), re.MULTILINE)))
 
     def rules(self):
-        return [rule for group in json.loads(self.read("/api/v1/rules"))["data"]["groups"] for rule in group["rules"]]
+        return [rule for group in json.loads(self.get("/api/v1/rules"))["data"]["groups"] for rule in group["rules"]]
 
     def seconds(self, requests):
         """Wall time for these requests, one after another."""
         start = time.perf_counter()
         for path, parameters in requests:
-            self.read(path, **parameters)
+            self.get(path, **parameters)
         return time.perf_counter() - start
 
     def cost(self, requests, repeats=4):
@@ -343,7 +334,7 @@ def measure(server, rack, racks, minutes):
     [(_, processes)] = server.query("count(gpuwarden_process_info)")
     [(_, recorded)] = server.query('count({__name__=~".+:.+"})')
     [(_, firing)] = server.query('count(ALERTS{alertstate="firing"}) or vector(0)')
-    version = json.loads(server.read("/api/v1/status/buildinfo"))["data"]["version"]
+    version = json.loads(server.get("/api/v1/status/buildinfo"))["data"]["version"]
     print(f"Prometheus {version}: {gpus:.0f} GPUs, {up:.0f} of {hosts} hosts up, {processes:.0f} processes")
     print(f"{raw:.0f} scraped series ({raw / gpus:.1f} a GPU), {recorded:.0f} recorded, {firing:.0f} alerts firing")
     print(f"{memory / 2**30:.2f} GiB resident at most, {cores:.2f} cores busy")

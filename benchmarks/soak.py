@@ -1,6 +1,6 @@
 """Takes 100,000 samples amid churn and faults, and checks that memory, descriptors and threads stay flat.
 
-This process plays the serving one, with the real driver process, history, encoder and server, over the simulator.
+This process plays the serving one, with the real driver process, state, encoder and server, over the simulator.
 """
 
 import argparse
@@ -17,12 +17,12 @@ from pathlib import Path
 
 from usage import entries, family, memory_mib
 
-from gpuwarden.driver import Needs
-from gpuwarden.driver.collectors import DEFAULT_COLLECTORS
-from gpuwarden.driver.supervisor import Supervisor
-from gpuwarden.policy import Policy
-from gpuwarden.serve.exposition import Exposition
-from gpuwarden.serve.pages import pages
+from gpuwarden.daemon.pages import pages
+from gpuwarden.metrics.exposition import Exposition
+from gpuwarden.nvidia.plan import EXPORTER_PLAN
+from gpuwarden.policy.limits import Policy
+from gpuwarden.sampling.supervisor import Supervisor
+from gpuwarden.state.host_state import HostState
 from gpuwarden.web import Server
 
 CHANGE_EVERY = 10
@@ -61,22 +61,23 @@ def footprint() -> list[float]:
 
 
 def soak(samples: int, churn: Churn, driver: Supervisor, server: Server) -> list[list[float]]:
-    exposition, footprints = Exposition(Policy()), []
+    state, exposition, footprints = HostState(), Exposition(), []
     client = http.client.HTTPConnection(server.url.removeprefix("http://"))
     for count in range(1, samples + 1):
         checkpoint = count % (samples // 10) == 0
         # Crashes and hangs of the whole driver end half-way, so that one process lives long enough to show a leak.
         if count <= samples // 2 and count % (samples // 20) == 5:
             churn.change(**{("crash", "hang")[count // (samples // 20) % 2]: True})
-            while driver.restarts == exposition.history.restarts:
-                exposition.render(driver.sample())
+            while driver.restarts == state.restarts:
+                state.advance(driver.sample(), Policy())
             churn.change()
             while not driver.sample(wait_for_probes=True).up:
                 pass
-            exposition.history.restarts = driver.restarts
+            state.restarts = driver.restarts
         elif count % CHANGE_EVERY == 0:
             churn.change()
-        server.publish(pages(exposition.render(driver.sample()), exposition.history))
+        state.advance(driver.sample(), Policy())
+        server.publish(pages(exposition.render(state), state))
         if count % 100 == 0:
             client.close()
             client.request("GET", "/metrics", headers={"Accept-Encoding": "gzip"})
@@ -96,8 +97,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, closing(Churn(scenario := Path(folder, "host.yml"))) as churn:
         os.environ["GPUWARDEN_SIMULATE"] = str(scenario)
         churn.change()
-        needs = Needs(DEFAULT_COLLECTORS, "all", process_detail=True, timeout=0.5)
-        with Supervisor(needs) as driver, closing(Server("127.0.0.1:0")) as server:
+        plan = EXPORTER_PLAN._replace(timeout=0.5)
+        with Supervisor(plan) as driver, closing(Server("127.0.0.1:0")) as server:
             server.start()
             footprints = soak(samples, churn, driver, server)
     # Allowances: 2 MiB, and what a probe or a name look-up holds for a moment.

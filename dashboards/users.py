@@ -11,18 +11,22 @@ from page import CLUSTER, Page, choose_any
 from panels import Line, figure, graph, stacked, timeline
 from tables import Column, table
 
+from gpuwarden.cluster.gpu_hours import gpus_by_user, hours_by_user
+
 USERS = f'{CLUSTER}, user=~"$user"'
 
 Summing = TypeVar("Summing", stat.Panel, sdk.Panel)
 
 
 def gpus(kind: str) -> str:
-    return f"sum by (user) (user:gpuwarden_{kind}_seconds:rate5m{{{USERS}}})"
+    return f"sum by (user) ({gpus_by_user(kind, USERS)})"
 
 
 def hours(kind: str) -> str:
-    """The area under gpus(). A subquery's step is known, unlike the rules' interval, and a gap adds nothing."""
-    return f"sum_over_time({gpus(kind)}[$__range:$__interval]) * $__interval_ms / 3600000"
+    area = hours_by_user(
+        kind, window="$__range", step="$__interval", step_milliseconds="$__interval_ms", selector=USERS
+    )
+    return f"sum by (user) ({area})"
 
 
 def finely(panel: Summing) -> Summing:

@@ -35,16 +35,18 @@ def serve(tmp_path):
 
 @pytest.fixture
 def rig(tmp_path):
-    """Like `simulate` and `serve` together, but in this process and on a clock that the test moves."""
+    """Like `simulate` and `serve` together, but in this process and on a clock that the test moves. One at a time."""
     rigs = []
 
     def build(*gpus, **options):
+        if rigs:
+            rigs.pop().close()
         rigs.append(Rig(tmp_path, gpus, **options))
         return rigs[-1]
 
     yield build
     for built in rigs:
-        built.sampler.close()
+        built.close()
 
 
 @pytest.fixture

@@ -1,64 +1,103 @@
-"""Data flows one way: from the driver, through the snapshot, to the front ends."""
+"""Data flows one way: from the driver, through the snapshot and the verdicts, to the front ends."""
 
 import ast
+import graphlib
 import re
 import subprocess
 import sys
 
 import pytest
 
+from gpuwarden.cli import COMMANDS
 from support.tools import ROOT
 
 PACKAGE = ROOT / "exporter/gpuwarden"
+MODULES = {".".join(file.relative_to(PACKAGE).with_suffix("").parts): file for file in PACKAGE.rglob("*.py")}
 # A part may import only the parts on earlier rows, and itself.
 LAYERS = [
-    {"__init__", "errors", "interpreter", "linux", "text"},
+    {"backoff", "errors", "interpreter", "text"},
     {"units"},
-    {"model", "configfile", "cli", "shipped"},
-    {"policy", "driver", "web"},
-    {"simulator", "allocation", "launch"},
-    {"serve", "status", "sensor"},
-    {"api", "commands", "demo", "__main__"},
+    {"model", "configfile", "shipped"},
+    {"host", "policy", "web", "cluster"},
+    {"nvidia", "simulator", "state", "launch"},
+    {"sampling", "metrics"},
+    {"sharing", "daemon", "gridengine", "stack"},
+    {"views"},
+    {"api", "commands"},
+    {"cli"},
+    {"__init__", "__main__"},
 ]
 RANKS = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
-# The driver layer puts the simulator in pynvml's place when asked to, and the package hands out its API lazily.
-PLUGGED_IN = {("driver", "simulator"), *(("__init__", part) for part in RANKS)}
-# All that a front end may know of the driver layer: how to get snapshots, its plain tables, and /proc.
-DRIVER_INTERFACE = {"supervisor", "collectors", "readings", "procfs", "users"}
+# What other parts may know of `nvidia`: its plain tables.
+NVIDIA_TABLES = {"nvidia.plan", "nvidia.readings"}
 
 
-def imports():
-    """(the importing part, the dotted name that it imports), at any depth of the code."""
-    for file in PACKAGE.rglob("*.py"):
-        part = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import):
-                yield from ((part, alias.name) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield from ((part, f"{node.module}.{alias.name}") for alias in node.names)
+def named_in(module):
+    """The dotted names that it imports, at any depth of its code, or has as text for something else to load."""
+    for node in ast.walk(ast.parse(MODULES[module].read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"gpuwarden\.[\w.]*", str(node.value)):
+            yield node.value
+
+
+def loaded_by(module):
+    """The modules of this package that it loads. Text that ends in a dot could go on to any module below."""
+    names = [name.removeprefix("gpuwarden.") for name in named_in(module) if name.startswith("gpuwarden.")]
+    return {
+        other
+        for other in MODULES.keys() - {module}
+        for name in names
+        if f"{name}.".startswith(f"{other}.")
+        or (f"{name}.".startswith(f"{other.removesuffix('.__init__')}.") and name.count(".") == 1)
+        or (name.endswith(".") and other.startswith(name))
+    }
+
+
+GRAPH = {module: loaded_by(module) for module in MODULES}
+EDGES = [(module, other) for module in GRAPH for other in GRAPH[module]]
+
+
+def part(module):
+    return module.partition(".")[0]
+
+
+def test_modules_that_are_loaded_by_name_are_seen():
+    assert GRAPH["cli"] >= {f"commands.{name}" for name in COMMANDS}
+    assert "sampling.worker" in GRAPH["sampling.child"]
 
 
 def test_imports_point_one_way():
-    pairs = {(part, name.split(".")[1]) for part, name in imports() if name.startswith("gpuwarden.")}
-    crossings = {(part, other) for part, other in pairs - PLUGGED_IN if other in RANKS and other != part}
-    assert [(part, other) for part, other in crossings if RANKS[other] >= RANKS[part]] == []
-    assert {part for part, _ in imports()} <= RANKS.keys()
+    assert set(map(part, MODULES)) == RANKS.keys()
+    assert [(a, b) for a, b in EDGES if part(a) != part(b) and RANKS[part(b)] >= RANKS[part(a)]] == []
 
 
-def test_only_the_driver_layer_and_its_simulator_import_pynvml():
-    assert {part for part, name in imports() if name.startswith("pynvml")} == {"driver", "simulator"}
+def test_there_is_no_circle_inside_a_part_either():
+    inner = {module: {other for other in others if "__init__" not in other} for module, others in GRAPH.items()}
+    assert len(list(graphlib.TopologicalSorter(inner).static_order())) == len(MODULES)
 
 
-def test_front_ends_get_only_snapshots_from_the_driver():
-    inside = {file.stem for file in (PACKAGE / "driver").glob("*.py")} - DRIVER_INTERFACE
-    reached = {(part, name.split(".")[2]) for part, name in imports() if name.startswith("gpuwarden.driver.")}
-    # The demo runs a sampler on a clock of its own, to make up its history.
-    assert {part for part, module in reached if module in inside} <= {"driver", "simulator", "demo"}
+def test_only_snapshots_leave_the_driver_layer():
+    users = {part(module) for module in MODULES for name in named_in(module) if name.startswith("pynvml")}
+    assert users == {"nvidia", "sampling", "simulator"}
+    inner = {part(a) for a, b in EDGES if part(b) == "nvidia" and b not in (*NVIDIA_TABLES, "nvidia.__init__")}
+    assert inner == {"nvidia", "sampling", "stack"}  # the last runs a sampler on a clock of its own
+
+
+def test_one_module_chooses_the_simulator():
+    assert {a for a, b in EDGES if part(b) == "simulator" and part(a) not in ("simulator", "stack")} == {
+        "sampling.source"
+    }
 
 
 @pytest.mark.parametrize(
     "module, unwanted",
-    [("gpuwarden.serve.loop", "pynvml yaml bcrypt"), ("gpuwarden.commands.pick", "yaml prometheus_client json")],
+    [
+        ("gpuwarden.daemon.loop", "pynvml yaml bcrypt"),
+        ("gpuwarden.commands.pick", "yaml prometheus_client json socket"),
+    ],
 )
 def test_heavy_libraries_load_only_where_they_are_used(module, unwanted):
     loaded = subprocess.check_output([sys.executable, "-c", f"import sys, {module}; print(*sys.modules)"], text=True)

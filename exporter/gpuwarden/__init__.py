@@ -28,9 +28,6 @@ __all__ = [
 
 TYPE_CHECKING = False  # type checkers take the name as true, and `typing` is slow to import
 if TYPE_CHECKING:
-    from gpuwarden.allocation.choice import NoGpuError
-    from gpuwarden.allocation.devices import Device
-    from gpuwarden.allocation.modes import ComputeModeError
     from gpuwarden.api import (
         cluster_utilization,
         compute_mode,
@@ -41,10 +38,13 @@ if TYPE_CHECKING:
         select_coldest_gpus,
         snapshot,
     )
+    from gpuwarden.cluster.prometheus import PrometheusError
+    from gpuwarden.cluster.utilization import ClusterUtilization
     from gpuwarden.errors import ConfigError, DriverError, GpuwardenError
     from gpuwarden.model import ComputeMode, Snapshot
-    from gpuwarden.status.cluster import ClusterUtilization
-    from gpuwarden.status.prometheus import PrometheusError
+    from gpuwarden.sharing.choice import NoGpuError
+    from gpuwarden.sharing.devices import Device
+    from gpuwarden.sharing.modes import ComputeModeError
 else:
 
     def __getattr__(name):

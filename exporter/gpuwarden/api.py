@@ -6,24 +6,25 @@ sizes are bytes or text such as "10GiB". Every failure is a GpuwardenError.
 
 import ctypes
 import math
+import os
 from collections.abc import Callable, Mapping
 
-from gpuwarden.allocation.choice import NoGpuError as NoGpuError
-from gpuwarden.allocation.choice import Request
-from gpuwarden.allocation.devices import Device, find_devices
-from gpuwarden.allocation.look import look
-from gpuwarden.allocation.modes import ComputeModeError as ComputeModeError
-from gpuwarden.allocation.modes import require_mode
-from gpuwarden.allocation.picking import pick
-from gpuwarden.driver import Needs
+from gpuwarden.cluster.prometheus import PrometheusClient
+from gpuwarden.cluster.prometheus import PrometheusError as PrometheusError
+from gpuwarden.cluster.utilization import ClusterUtilization, no_rules, read_utilization
 from gpuwarden.errors import ConfigError, DriverError, GpuwardenError
 from gpuwarden.launch.tree import KILL_AFTER, TimeLimit
 from gpuwarden.launch.watchdog import start_watchdog
 from gpuwarden.model import ComputeMode, Gpu, Reading, Snapshot
-from gpuwarden.policy import load_policy
-from gpuwarden.status.cluster import ClusterUtilization, no_rules, read_utilization
-from gpuwarden.status.prometheus import Prometheus
-from gpuwarden.status.prometheus import PrometheusError as PrometheusError
+from gpuwarden.nvidia.plan import ReadingPlan
+from gpuwarden.policy.file import load_policy
+from gpuwarden.sampling.look import look
+from gpuwarden.sharing.choice import GpuRequest
+from gpuwarden.sharing.choice import NoGpuError as NoGpuError
+from gpuwarden.sharing.devices import Device, find_devices
+from gpuwarden.sharing.modes import ComputeModeError as ComputeModeError
+from gpuwarden.sharing.modes import require_mode
+from gpuwarden.sharing.notices import pick_with_notices
 from gpuwarden.units import parse_duration, parse_size
 
 
@@ -46,14 +47,18 @@ def select_coldest_gpus(
     """Like select_coldest_gpu, for several GPUs: all or none, in the order in which CUDA will number them."""
     if not isinstance(count, int) or count < 1:
         raise ConfigError(f"count: {count!r} is not a whole number from 1 up")
-    request = Request(count, round(_amount("min_free", min_free, parse_size)), free, by_index)
+    request = GpuRequest(
+        count, min_free=round(_amount("min_free", min_free, parse_size)), free_only=free, by_index=by_index
+    )
     patience = _amount("wait", wait, parse_duration)
     if _cuda_is_initialised():
         raise GpuwardenError(
             "CUDA is already initialised, and will not read CUDA_VISIBLE_DEVICES again: "
             "select the GPU before anything uses CUDA, which torch.cuda.is_available() does too"
         )
-    return [candidate.device for candidate in pick(request, load_policy(), patience, take=True).chosen]
+    picked = pick_with_notices(request, load_policy(), wait=patience, take=True)
+    os.environ.update(picked.environment)
+    return [candidate.device for candidate in picked.chosen]
 
 
 def enforce_time_limit(seconds: float | str, *, kill_after: float | str = KILL_AFTER) -> None:
@@ -69,7 +74,7 @@ def enforce_time_limit(seconds: float | str, *, kill_after: float | str = KILL_A
 
 def compute_mode(gpu: int | str) -> ComputeMode:
     """The mode that the GPU is in. A MIG device has that of its GPU."""
-    found = _working_gpu(look(Needs()), gpu)
+    found = _working_gpu(look(ReadingPlan()), gpu)
     if found.compute_mode is None:
         raise DriverError(f"GPU {found.index} does not report its compute mode")
     return found.compute_mode
@@ -82,7 +87,7 @@ def require_shared(*gpus: int | str) -> None:
 
 def device_properties(gpu: int | str) -> Mapping[str, Reading]:
     """The GPU's CUDA device properties, named as the `gpuwarden_cuda_` metrics are. CUDA stays uninitialised here."""
-    host = look(Needs(collectors=frozenset({"cuda"})))
+    host = look(ReadingPlan(collectors=frozenset({"cuda"})))
     found = _working_gpu(host, gpu)
     if not found.cuda:
         cause = host.failures.get("cuda", "CUDA does not list it")
@@ -92,12 +97,12 @@ def device_properties(gpu: int | str) -> Mapping[str, Reading]:
 
 def snapshot() -> Snapshot:
     """Every GPU of this host, with its temperature, utilization, memory, mode, MIG devices and processes."""
-    return look(Needs(utilization="all", process_detail=True))
+    return look(ReadingPlan(utilization="all", process_detail=True))
 
 
 def cluster_utilization(url: str) -> dict[str, ClusterUtilization]:
     """How full each cluster is, from the Prometheus at `url`, by `cluster` label: "" for targets that have none."""
-    prometheus = Prometheus(url)
+    prometheus = PrometheusClient(url)
     if not (figures := read_utilization(prometheus)):
         raise no_rules(prometheus)
     return figures

@@ -1,29 +1,33 @@
-"""One host at one moment, and the one definition of holder, slot, free and coldest.
+"""One host at one moment.
 
 Values are in base units: bytes, seconds, degrees Celsius, and ratios from 0 to 1. None always means unknown.
 These are named tuples because importing dataclasses would add a fifth to the time that `pick` takes.
 """
 
-from collections.abc import Iterable, Mapping
-from enum import StrEnum
+from collections.abc import Mapping
+from enum import Enum
 from typing import NamedTuple, TypeAlias
 
-from gpuwarden.units import MIB
-
-# The driver's own bookkeeping leaves some memory unaccounted for, but never as much as a CUDA context takes.
-UNATTRIBUTED_ALLOWANCE = 128 * MIB
+# NVML's codes, which also stand for what befalls a driver process.
+TIMED_OUT, LIBRARY_NOT_FOUND, CRASHED = 10, 12, 999
 
 # A number, or one number for each value of a label.
 Reading: TypeAlias = float | Mapping[str, float]
 
 
-class ComputeMode(StrEnum):
+class TextEnum(str, Enum):
+    """Prints as its value, like StrEnum, which Python 3.10 lacks."""
+
+    __str__ = str.__str__
+
+
+class ComputeMode(TextEnum):
     DEFAULT = "default"
     EXCLUSIVE_PROCESS = "exclusive_process"
     PROHIBITED = "prohibited"
 
 
-class ProcessKind(StrEnum):
+class ProcessKind(TextEnum):
     COMPUTE = "compute"
     GRAPHICS = "graphics"
     MPS_SERVER = "mps_server"
@@ -117,6 +121,11 @@ class Gpu(NamedTuple):
     xids: tuple[int, ...] = ()  # raised since the previous sample
     failures: Mapping[str, str] = {}  # readings that failed in this sample, and why
     unsupported: tuple[str, ...] = ()  # readings that this sample found the card to lack
+    # The verdicts, which `policy.verdicts.judge` fills in.
+    holders: int | None = None  # how many compete for the GPU, or for its most crowded MIG device
+    users: int | None = None  # distinct owners of holders
+    unattributed_memory: int | None = None
+    slots: tuple[Slot, ...] | None = None
 
     @property
     def up(self) -> bool:
@@ -131,65 +140,16 @@ class Gpu(NamedTuple):
         """The process list, if it is known to be whole."""
         return None if self.hidden else self.processes
 
-    @property
-    def holders(self) -> int | None:
-        """How many compete for the GPU, or for its most crowded MIG device."""
-        if self.all_processes is None:
-            return None
-        if self.mig_devices:
-            return max(count_holders(device.processes or ()) for device in self.mig_devices)
-        return count_holders(self.all_processes)
-
-    @property
-    def users(self) -> int | None:
-        """Distinct owners of holders."""
-        if self.all_processes is None:
-            return None
-        uids = [process.owner.uid for process in holding(self.all_processes)]
-        return None if None in uids and len(uids) > 1 else len(set(uids))
-
-    @property
-    def unattributed_memory(self) -> int | None:
-        return _unattributed(self.memory, self.processes or ())
-
-    @property
-    def slots(self) -> tuple[Slot, ...] | None:
-        if not self.up:
-            return None
-        if self.compute_mode is ComputeMode.PROHIBITED:
-            return ()
-        if not self.mig_enabled:
-            return (self._slot(self.uuid, self.memory, self.processes, self.processes or ()),)
-        if self.mig_devices is None:
-            return None
-        return tuple(
-            self._slot(device.uuid, device.memory, device.processes, self._in_gpu_instance(device.gpu_instance))
-            for device in self.mig_devices
-        )
-
-    def _in_gpu_instance(self, gpu_instance: int) -> list[Process]:
-        devices = [device for device in self.mig_devices or () if device.gpu_instance == gpu_instance]
-        return [process for device in devices for process in device.processes or ()]
-
-    def _slot(
-        self, uuid: str, memory: Memory | None, processes: tuple[Process, ...] | None, sharing: Iterable[Process]
-    ) -> Slot:
-        """`sharing` are the processes that draw on `memory`."""
-        occupied: bool | None
-        if count_holders(processes or ()):
-            occupied = True
-        elif (unattributed := _unattributed(memory, sharing)) is not None:
-            occupied = unattributed > UNATTRIBUTED_ALLOWANCE
-        else:
-            occupied = None if processes is None or self.hidden else False
-        return Slot(uuid, memory, processes or (), occupied)
-
 
 class Fault(NamedTuple):
     """Why the driver is down."""
 
-    code: int  # NVML's: 10 (timeout) if it is stuck, and 999 (unknown) if it crashed
+    code: int  # NVML's
     message: str
+
+
+def timed_out(seconds: float) -> Fault:
+    return Fault(TIMED_OUT, f"no answer within {seconds:g} s")
 
 
 class LoggedXid(NamedTuple):
@@ -235,32 +195,3 @@ class Snapshot(NamedTuple):
         """Seconds since the process itself started. It cannot have run for longer than the host has been awake."""
         started = process.owner.started
         return None if started is None else max(0.0, min(self.taken.uptime - started, self.taken.steady))
-
-
-def holding(processes: Iterable[Process]) -> list[Process]:
-    """The processes whose owners hold the GPU. An MPS server with clients holds it only on their behalf."""
-    compute = [process for process in processes if process.kind is not ProcessKind.GRAPHICS]
-    if any(process.kind is ProcessKind.MPS_CLIENT for process in compute):
-        return [process for process in compute if process.kind is not ProcessKind.MPS_SERVER]
-    return compute
-
-
-def count_holders(processes: Iterable[Process]) -> int:
-    """Processes with a compute context, counting an MPS server and its clients as one."""
-    kinds = [process.kind for process in processes]
-    return kinds.count(ProcessKind.COMPUTE) + (
-        kinds.count(ProcessKind.MPS_SERVER) or int(ProcessKind.MPS_CLIENT in kinds)
-    )
-
-
-def coldness(gpu: Gpu) -> tuple[bool, float, int]:
-    """A sort key that puts the coldest GPU first."""
-    return gpu.temperature is None, gpu.temperature or 0, gpu.index
-
-
-def _unattributed(memory: Memory | None, processes: Iterable[Process]) -> int | None:
-    sizes = [process.memory for process in processes]
-    # Where reserved memory is not told apart, an empty card may seem to be in use.
-    if memory is None or memory.reserved is None or None in sizes:
-        return None
-    return max(0, memory.used - sum(filter(None, sizes)))

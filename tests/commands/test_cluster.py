@@ -9,9 +9,9 @@ import pytest
 import yaml
 
 import gpuwarden
-from gpuwarden.demo import hasten
-from gpuwarden.demo.programs import Programs, answers
-from gpuwarden.demo.prometheus import Prometheus
+from gpuwarden.cluster.prometheus import PrometheusClient
+from gpuwarden.stack import hasten
+from gpuwarden.stack.programs import Programs, answers
 from support.gpus import held, uuids
 from support.tools import ROOT, eventually, free_port, tool
 
@@ -87,7 +87,7 @@ def test_counts_gpu_hours_in_the_window(simulate, prometheus):
     for kind, gpus in ("held", 4), ("wasted", 1):
         labels = {"__name__": f"user:gpuwarden_{kind}_seconds:rate5m", "user": name}
         series.append((labels, dict.fromkeys(times[:120], gpus)))
-    Prometheus(url).write(series, times)
+    PrometheusClient(url, direct=True).write(series, times)
 
     [cluster] = clusters(host, url)
     assert (cluster["cluster"], cluster["utilization_ratio"]) == (None, None)

@@ -1,7 +1,7 @@
 import random
 
-from gpuwarden.allocation.devices import visible_devices
 from gpuwarden.model import Gpu, Moment, Snapshot
+from gpuwarden.sharing.devices import visible_devices
 
 
 def test_an_invalid_entry_hides_itself_and_all_after_it(monkeypatch):

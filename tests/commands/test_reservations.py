@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from gpuwarden.allocation import reservations
+from gpuwarden.sharing import reservations
 from support.gpus import held, picked, refusal, status, unshare, uuids
 from support.tools import eventually, running, tool, unavailable
 
@@ -72,7 +72,7 @@ def test_another_users_reservation_counts_as_a_user(simulate, python, policy):
     host = simulate({})
     script = f"""
 import os
-from gpuwarden.allocation.reservations import reserve
+from gpuwarden.sharing.reserving import reserve
 os.setuid(65534)
 print(reserve({uuids(host)}))
 input()
@@ -133,7 +133,7 @@ def test_a_turn_that_never_ends_locks_no_one_out(simulate):
     # In a network namespace of its own, so as not to delay real jobs on this host.
     script = f"""
 import subprocess
-from gpuwarden.allocation.reservations import taking_turns
+from gpuwarden.sharing.reserving import taking_turns
 with taking_turns():
     subprocess.run(["{tool("gpuwarden")}", "run", "echo", "ran"])
 """

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gpuwarden import linux
+from gpuwarden.host import syscalls
 from gpuwarden.launch.tree import Member
 from support.gpus import unshare
 from support.tools import eventually, running, tool
@@ -73,7 +73,7 @@ def test_nothing_is_left_when_the_command_ends_early(simulate, hold):
 @pytest.mark.parametrize("pidfds", [True, False])
 def test_a_process_that_took_over_a_pid_is_not_signalled(job, monkeypatch, pidfds):
     if not pidfds:
-        monkeypatch.setattr(linux, "open_pidfd", lambda pid: None)
+        monkeypatch.setattr(syscalls, "open_pidfd", lambda pid: None)
     pid = job()
     started = int(Path(f"/proc/{pid}/stat").read_text().split()[21]) / os.sysconf("SC_CLK_TCK")
     Member(pid, started - 1).send(signal.SIGKILL)

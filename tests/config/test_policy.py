@@ -3,10 +3,10 @@ from contextlib import suppress
 
 import pytest
 
-from gpuwarden import policy as policy_module
 from gpuwarden.errors import ConfigError
 from gpuwarden.model import Gpu, Owner, Process, ProcessKind, Workload
-from gpuwarden.policy import load_policy
+from gpuwarden.policy import file as policy_module
+from gpuwarden.policy.file import load_policy
 from gpuwarden.units import GIB
 
 WEEK, HOUR = 7 * 86400, 3600

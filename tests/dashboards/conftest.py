@@ -4,8 +4,8 @@ from contextlib import ExitStack
 import pytest
 
 from dashboards.grafana import View
-from gpuwarden.demo.programs import Programs, answers
-from gpuwarden.demo.prometheus import Prometheus
+from gpuwarden.cluster.prometheus import PrometheusClient
+from gpuwarden.stack.programs import Programs, answers
 from support.stack import demo_cluster
 from support.tools import eventually, free_port, tool
 
@@ -38,7 +38,7 @@ def store(tmp_path_factory):
             programs = stack.enter_context(Programs(folder))
             programs.start("prometheus", [tool("prometheus"), *flags])
             programs.wait_until(lambda: answers(f"http://{address}/-/ready"), "Prometheus")
-            Prometheus(f"http://{address}").write(series, times)
+            PrometheusClient(f"http://{address}", direct=True).write(series, times)
             return View(f"http://{address}", times[-1], times[-1] - times[0], **variables)
 
         yield start

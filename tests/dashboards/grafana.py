@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 
-from gpuwarden.demo.programs import open_url
+from gpuwarden.stack.programs import open_url
 from support.tools import ROOT
 
 DASHBOARDS = {path.stem: json.loads(path.read_text()) for path in sorted(ROOT.glob("dashboards/*.json"))}

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from dashboards.grafana import DASHBOARDS, PANELS, columns
-from gpuwarden.serve.metrics import SCOPES
+from gpuwarden.metrics.declarations import SCOPES
 from support.rules import ALERTS, RULES
 from support.tools import ROOT
 

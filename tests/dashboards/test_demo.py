@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from dashboards.grafana import DASHBOARDS, PANELS, titled
-from gpuwarden.demo.cluster import HOSTS
-from gpuwarden.demo.prometheus import Prometheus
+from gpuwarden.cluster.prometheus import PrometheusClient
+from gpuwarden.simulator.demo_cluster import HOSTS
 
 TABLES = [(name, panel["title"]) for name, panel in PANELS if panel["type"] == "table"]
 
@@ -19,7 +19,7 @@ def during_the_outage(view):
 
 def last_minutes(view):
     times = range(view.end - 600, view.end + 1, 30)
-    return Prometheus(view.url).query_range('{__name__=~".+"}', times), times
+    return PrometheusClient(view.url, direct=True).query_range('{__name__=~".+"}', times), times
 
 
 def test_no_panel_is_empty(demo):

@@ -6,7 +6,7 @@ import time
 import pytest
 import yaml
 
-from gpuwarden.demo.cluster import HOSTS
+from gpuwarden.simulator.demo_cluster import HOSTS
 from support.stack import demo_cluster
 from support.tools import ROOT, eventually
 

@@ -1,17 +1,15 @@
 """From a simulated fault, through the real exporter code and the rules with their real waits, to the right alerts."""
 
 import json
+from contextlib import closing
 
 import pytest
 
-from gpuwarden.demo.history import values_by_series
-from gpuwarden.driver import Needs
-from gpuwarden.driver.collectors import DEFAULT_COLLECTORS
-from gpuwarden.driver.sampler import Sampler
 from gpuwarden.model import Fault, Moment, Snapshot
-from gpuwarden.policy import Policy
-from gpuwarden.serve.exposition import Exposition
-from gpuwarden.simulator import Simulator
+from gpuwarden.nvidia.plan import EXPORTER_PLAN
+from gpuwarden.policy.limits import Policy
+from gpuwarden.stack.backfill import values_by_series
+from gpuwarden.stack.simulated_exporter import SimulatedExporter
 from support.rules import FILES, GROUPS, succeeds
 from support.tools import tool
 
@@ -25,17 +23,15 @@ def expect(tmp_path):
     """Check which alerts ever fire, given the host's scenario by minute. None stands for a released driver."""
 
     def check(scenario, alerts):
-        minute, pages = 0, {}
-        backend = Simulator(tmp_path, clock=lambda: Moment(1.8e9 + 60 * minute, 60 * minute, 60 * minute))
-        sampler = Sampler(Needs(DEFAULT_COLLECTORS, "all", process_detail=True, interval=60), backend)
-        exposition = Exposition(Policy())
-        for minute in range(MINUTES + 1):
-            if host := scenario(minute):
-                backend.load(host)
-            exposition.history.released = not host
-            snapshot = sampler.sample() if host else Snapshot(backend.now(), fault=Fault(0, "released"))
-            pages[minute] = exposition.render(snapshot)
-        sampler.close()
+        pages, plan = {}, EXPORTER_PLAN._replace(interval=60)
+        with closing(SimulatedExporter(tmp_path, plan, Policy(), start=Moment(1.8e9, 0, 0))) as exporter:
+            for minute in range(MINUTES + 1):
+                if host := scenario(minute):
+                    exporter.machine.load(host)
+                exporter.state.released = not host
+                released = Snapshot(exporter.machine.now(), fault=Fault(0, "released"))
+                pages[minute] = exporter.page(None if host else released)
+                exporter.advance(60)
 
         inputs = [
             {"series": name, "values": " ".join(str(values.get(minute, "stale")) for minute in range(MINUTES + 1))}

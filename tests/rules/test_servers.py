@@ -6,9 +6,9 @@ import urllib.request
 
 import pytest
 
-from gpuwarden.demo import hasten
-from gpuwarden.demo.programs import Programs, answers, free_addresses
-from gpuwarden.demo.prometheus import Prometheus
+from gpuwarden.cluster.prometheus import PrometheusClient
+from gpuwarden.stack import hasten
+from gpuwarden.stack.programs import Programs, answers, free_addresses
 from support.rules import GROUPS, RULES
 from support.tools import eventually, tool
 
@@ -40,7 +40,7 @@ def watch(request, tmp_path):
             with urllib.request.urlopen(f"http://{address}/api/v1/rules") as reply:
                 return [rule for group in json.load(reply)["data"]["groups"] for rule in group["rules"]]
 
-        return Prometheus(f"http://{store}"), rules
+        return PrometheusClient(f"http://{store}", direct=True), rules
 
     with Programs(tmp_path) as programs:
         yield start

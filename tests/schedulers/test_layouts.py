@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from gpuwarden.driver.jobs import Workloads
+from gpuwarden.host.workloads import Workloads
 from gpuwarden.model import Workload
 
 ID, OTHER_ID = "c0ffee12" * 8, "0badf00d" * 8

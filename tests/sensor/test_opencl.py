@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from gpuwarden.driver import now
+from gpuwarden.gridengine.offer import make_offer
+from gpuwarden.host.clock import now
 from gpuwarden.model import Fault, OpenClDevice, Snapshot
-from gpuwarden.policy import Policy
-from gpuwarden.sensor.offer import make_offer
+from gpuwarden.policy.limits import Policy
 from support.sensor import Sensor, one_report
 from support.tools import unavailable
 

@@ -10,11 +10,12 @@ from pathlib import Path
 import pytest
 
 from gpuwarden import __version__
-from gpuwarden.driver import now
+from gpuwarden.gridengine import values as declared
+from gpuwarden.gridengine.offer import Offer, make_offer
+from gpuwarden.host.clock import now
 from gpuwarden.model import Fault, Gpu, Snapshot
-from gpuwarden.policy import Policy
-from gpuwarden.sensor import values as declared
-from gpuwarden.sensor.offer import Offer, make_offer
+from gpuwarden.policy.limits import Policy
+from gpuwarden.policy.verdicts import judge
 from support.sensor import Sensor, one_report, parse, run_sensor
 from support.tools import ROOT, eventually, running, tool
 
@@ -36,7 +37,7 @@ def test_each_value_comes_from_its_own_reading_in_its_unit(simulate):
         "device_overlap": 6, "kernel_timeout_enabled": 7, "integrated": 8, "can_map_host_memory": 9,
     }  # fmt: skip
     memory = {"memory_total": "33GiB", "memory_reserved": "1GiB", "orphaned_memory": "2GiB"}
-    gpu = {"name": "Card, big one", "temperature": 57, "utilization": 63, "compute_mode": "exclusive_process"}
+    gpu = {"name": "GuardedHandle, big one", "temperature": 57, "utilization": 63, "compute_mode": "exclusive_process"}
     values = one_report(simulate({}, gpu | memory | {"cuda": cuda}, cuda="12.8", driver="570.1").env)
     expected = {
         "name": "Card_big_one", "major": 12, "minor": 1, "totalGlobalMem": 32 * 2**30, "sharedMemPerBlock": 49152,
@@ -121,7 +122,7 @@ def test_a_host_whose_gpus_are_all_unusable_says_why(simulate, gpu, cause):
 
 @pytest.mark.parametrize(("failures", "code"), [({"cuda": "error 802"}, 999), ({}, 10)], ids=["failed", "hung"])
 def test_a_gpu_is_not_offered_while_cuda_does_not_answer(failures, code):
-    snapshot = Snapshot(now(), gpus=(Gpu(0, "GPU-0", processes=()),), failures=failures)
+    snapshot = judge(Snapshot(now(), gpus=(Gpu(0, "GPU-0", processes=()),), failures=failures))
     assert snapshot.gpus[0].slots[0].free
     values = parse(declared.render("node1", make_offer(snapshot, Policy(), ())))
     assert (offered(values), values["cuda.error"]) == ((0, 0, 0), str(code))

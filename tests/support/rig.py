@@ -1,12 +1,11 @@
-"""The driver layer and the exposition over the simulator, with no waiting."""
+"""The exporter's code over the simulator, in this process and with no waiting."""
 
-from gpuwarden.driver import Needs, now
-from gpuwarden.driver.collectors import DEFAULT_COLLECTORS
-from gpuwarden.driver.sampler import Sampler
+from gpuwarden.host.clock import now
 from gpuwarden.model import Moment
-from gpuwarden.policy import Policy, load_policy
-from gpuwarden.serve.exposition import Exposition
-from gpuwarden.simulator import Simulator
+from gpuwarden.nvidia.plan import DEFAULT_COLLECTORS, EXPORTER_PLAN
+from gpuwarden.policy.file import load_policy
+from gpuwarden.policy.limits import Policy
+from gpuwarden.stack.simulated_exporter import SimulatedExporter
 from support.hosts import Scrape
 
 
@@ -14,32 +13,29 @@ def made_up(pid, user="ada", **details):
     return {"pid": pid, "user": user} | details
 
 
-class Rig:
+class Rig(SimulatedExporter):
     def __init__(self, folder, gpus, policy=None, collectors=DEFAULT_COLLECTORS, interval=10, **system):
-        self.moment = Moment(1_800_000_000.0, 1000.0, now().uptime)
-        self.scenario = {"gpus": [dict(gpu) for gpu in gpus]} | system
-        self.simulator = Simulator(folder / "rig.yml", clock=lambda: self.moment)
-        self.simulator.load(self.scenario)
-        self.calls = self.simulator.nvml.calls
-        self.sampler = Sampler(Needs(frozenset(collectors), "all", True, interval, timeout=30), self.simulator)
         if policy:
             (folder / "policy.yml").write_text(policy)
-        self.exposition = Exposition(load_policy(str(folder / "policy.yml")) if policy else Policy())
-        self.first = self.step(0)
+        super().__init__(
+            folder / "rig.yml",
+            EXPORTER_PLAN._replace(collectors=frozenset(collectors), interval=interval),
+            load_policy(str(folder / "policy.yml")) if policy else Policy(),
+            start=Moment(1_800_000_000.0, 1000.0, now().uptime),
+        )
+        self.calls = self.machine.nvml.calls
+        self.scenario = {"gpus": [dict(gpu) for gpu in gpus]} | system
+        self.first = self.set(None).step(0)
 
     def set(self, gpu, **changes):
         (self.scenario if gpu is None else self.scenario["gpus"][gpu]).update(changes)
-        self.simulator.load(self.scenario)
+        self.machine.load(self.scenario)
         return self
-
-    def advance(self, seconds):
-        self.moment = Moment(*(clock + seconds for clock in self.moment))
 
     def step(self, seconds=10, times=1):
         for _ in range(times):
             self.advance(seconds)
-            self.snapshot = self.sampler.sample()
-            page = self.exposition.render(self.snapshot)
+            page = self.page()
         return Scrape(page)
 
     def minute(self):

@@ -5,8 +5,8 @@ import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gpuwarden.demo.main import missing
-from gpuwarden.demo.stack import running
+from gpuwarden.commands.demo import missing
+from gpuwarden.stack.servers import running
 from support.tools import eventually, tool
 
 

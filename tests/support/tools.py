@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from gpuwarden import PrometheusError
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -31,7 +33,7 @@ def eventually(check, seconds=30):
         try:
             if result := check():
                 return result
-        except (AssertionError, OSError):
+        except (AssertionError, OSError, PrometheusError):
             pass
         time.sleep(0.05)
     result = check()

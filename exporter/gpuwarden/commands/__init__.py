@@ -1,1 +1,1 @@
-"""The short-lived commands, one module each."""
+"""One module for each subcommand, and one for the Grid Engine sensor."""

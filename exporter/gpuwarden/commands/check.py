@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
-from gpuwarden import cli
-from gpuwarden.allocation.modes import require_mode
+from gpuwarden.commands import arguments
 from gpuwarden.model import ComputeMode
-from gpuwarden.policy import load_policy
+from gpuwarden.policy.file import load_policy
+from gpuwarden.sharing.modes import require_mode
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def configure(parser: ArgumentParser) -> None:
     need.add_argument("--shared", action="store_true", help="several processes must be able to use the GPU")
     need.add_argument("--exclusive", action="store_true", help="the driver must keep other processes out")
     parser.add_argument("gpus", nargs="*", metavar="GPU", help="an index or a UUID (default: the visible GPUs)")
-    cli.add_policy_option(parser)
+    arguments.add_policy_option(parser)
 
 
 def main(options: Namespace) -> int:

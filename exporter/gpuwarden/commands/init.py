@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from gpuwarden import shipped
-from gpuwarden.cli import option_type
+from gpuwarden.commands.arguments import option_type
 from gpuwarden.errors import ConfigError
 from gpuwarden.text import printable
 

@@ -3,24 +3,30 @@
 import os
 from argparse import ArgumentParser, Namespace
 
-from gpuwarden import cli
-from gpuwarden.allocation.choice import Candidate, Request
-from gpuwarden.allocation.devices import ORDER, PCI_ORDER
-from gpuwarden.allocation.picking import Pick, pick
+from gpuwarden.commands import arguments
 from gpuwarden.errors import ConfigError
-from gpuwarden.policy import load_policy
+from gpuwarden.policy.file import load_policy
+from gpuwarden.sharing.choice import Candidate, GpuRequest
+from gpuwarden.sharing.devices import ORDER, PCI_ORDER, VISIBLE
+from gpuwarden.sharing.notices import pick_with_notices
+from gpuwarden.sharing.picking import Pick
 
 
 def configure(parser: ArgumentParser, formats: tuple[str, ...] = ("uuid", "index", "json")) -> None:
     add = parser.add_argument
     add(
-        "-n", dest="gpus", type=cli.option_type(_parse_count), default=1, metavar="N", help="how many GPUs (default: 1)"
+        "-n",
+        dest="gpus",
+        type=arguments.option_type(_parse_count),
+        default=1,
+        metavar="N",
+        help="how many GPUs (default: 1)",
     )
-    add("--min-free", type=cli.size, default=0, metavar="SIZE", help="memory that each must have free, as 10GiB")
+    add("--min-free", type=arguments.size, default=0, metavar="SIZE", help="memory that each must have free, as 10GiB")
     add("--free", action="store_true", help="refuse rather than share a GPU")
-    add("--wait", type=cli.duration, default=0, metavar="DURATION", help="wait this long before refusing, as 10m")
+    add("--wait", type=arguments.duration, default=0, metavar="DURATION", help="wait this long before refusing, as 10m")
     add("--format", choices=formats, default="uuid", help="how to name the GPUs (default: uuid)")
-    cli.add_policy_option(parser)
+    arguments.add_policy_option(parser)
 
 
 def main(options: Namespace) -> int:
@@ -31,15 +37,17 @@ def main(options: Namespace) -> int:
         import json  # the other formats need not wait for it
 
         gpus = [_document(candidate) for candidate in picked.chosen]
-        print(json.dumps({"cuda_visible_devices": picked.visible_devices, "gpus": gpus}, indent=2))
+        print(json.dumps({"cuda_visible_devices": picked.environment[VISIBLE], "gpus": gpus}, indent=2))
     else:
-        print(picked.visible_devices)
+        print(picked.environment[VISIBLE])
     return 0
 
 
 def pick_as_asked(options: Namespace, *, take: bool = False) -> Pick:
-    request = Request(options.gpus, options.min_free, options.free, options.format == "index")
-    return pick(request, load_policy(options.policy_file), options.wait, take=take)
+    request = GpuRequest(
+        options.gpus, min_free=options.min_free, free_only=options.free, by_index=options.format == "index"
+    )
+    return pick_with_notices(request, load_policy(options.policy_file), wait=options.wait, take=take)
 
 
 def _parse_count(text: str) -> int:

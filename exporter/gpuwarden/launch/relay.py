@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from gpuwarden import linux
+from gpuwarden.host import syscalls
 from gpuwarden.launch.tree import Member, TimeLimit, Tree
 from gpuwarden.launch.witness import Witness
 from gpuwarden.text import printable
@@ -30,7 +30,7 @@ def run_command(command: Sequence[str], limit: TimeLimit | None) -> int:
         signal.signal(signal.SIGCHLD, on_child)
         _undo_python_start_up()
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        error = linux.execute(command)
+        error = syscalls.execute(command)
         cause = "command not found" if error == errno.ENOENT else os.strerror(error)
         print(f"gpuwarden: cannot run {command[0]!r}: {cause}", file=sys.stderr, flush=True)
         return NOT_FOUND if error == errno.ENOENT else NOT_EXECUTABLE
@@ -47,9 +47,9 @@ def run_command(command: Sequence[str], limit: TimeLimit | None) -> int:
 
 def _run_limited(become_command: Callable[[], int], name: str, limit: TimeLimit) -> int:
     myself = Member.myself()
-    linux.adopt_orphans()
+    syscalls.adopt_orphans()
     deadline = time.monotonic() + limit.seconds
-    linux.continue_after(limit.seconds)
+    syscalls.continue_after(limit.seconds)
     relay = _Relay(become_command)
     while relay.status is None and (left := deadline - time.monotonic()) > 0:
         relay.step(left)
@@ -74,7 +74,7 @@ class _Relay:
         if self._pid == 0:
             status = NOT_STARTED
             try:
-                linux.die_with(parent)  # SIGKILL is the one signal that cannot be passed on
+                syscalls.die_with(parent)  # SIGKILL is the one signal that cannot be passed on
                 status = body()
             finally:
                 os._exit(status)

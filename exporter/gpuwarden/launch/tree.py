@@ -9,9 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from gpuwarden import linux
-from gpuwarden.driver import procfs
 from gpuwarden.errors import GpuwardenError
+from gpuwarden.host import procfs, syscalls
 from gpuwarden.units import format_duration
 
 KILL_AFTER = 2.0
@@ -46,7 +45,7 @@ class Member(NamedTuple):
             if handle is None:
                 os.kill(self.pid, number)
             else:
-                linux.signal_pidfd(handle, number)
+                syscalls.signal_pidfd(handle, number)
 
     def outlives(self, deadline: float) -> bool:
         """Wait until the process ends, or time.monotonic() reaches the deadline."""
@@ -62,7 +61,7 @@ class Member(NamedTuple):
 
     @contextmanager
     def _handle(self) -> Iterator[int | None]:
-        handle = linux.open_pidfd(self.pid)
+        handle = syscalls.open_pidfd(self.pid)
         try:
             yield handle
         finally:

@@ -6,8 +6,8 @@ import subprocess
 import sys
 import time
 
-from gpuwarden import linux
 from gpuwarden.errors import GpuwardenError
+from gpuwarden.host import syscalls
 from gpuwarden.interpreter import command_for
 from gpuwarden.launch.tree import Member, TimeLimit, Tree
 from gpuwarden.text import printable
@@ -21,10 +21,10 @@ def start_watchdog(limit: TimeLimit) -> None:
     # In its own session, the watchdog outlasts a Ctrl-C or Ctrl-Z that the program survives.
     if subprocess.call(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, cwd="/", start_new_session=True):
         raise GpuwardenError("the process that keeps the time limit did not start")
-    linux.adopt_orphans()
+    syscalls.adopt_orphans()
     if program.pid == 1 and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
         # From inside its container, the first process gets only the signals that it has a handler for.
-        linux.libc.signal(signal.SIGTERM, linux.libc._exit)
+        syscalls.libc.signal(signal.SIGTERM, syscalls.libc._exit)
 
 
 def watch(name: str, pid: str, *numbers: str) -> None:

@@ -9,7 +9,7 @@ import os
 import signal
 from contextlib import suppress
 
-from gpuwarden.driver import procfs
+from gpuwarden.host import procfs
 
 
 class Witness:

@@ -18,6 +18,7 @@ h100: &h100
   processes: []
   mig: null # or a list of {profile, memory, gpu_instance, compute_instance, uuid, orphaned_memory}
   mig_capable: true
+  mig_pending: auto # whether MIG will be on after the next reset
   utilization: auto
   period: null
   sample_spacing: 0.2 # between the utilization samples in its buffer
@@ -52,6 +53,7 @@ h100: &h100
   pcie_replays: 0
   pcie_throughput: {transmit: 1610, receive: 430} # KiB/s, from the blocking call
   nvlinks: null # or a 1 or 0 for each link
+  nvlink_generation: 4 # 3, 4 or 5, which keep their errors in different fields
   nvlink_data: auto # KiB
   nvlink_errors: {crc: 0, replay: 0, recovery: 0}
   # GPM at full utilization, scaled down with it: percent, and MiB/s.
@@ -96,6 +98,7 @@ a100:
   pcie_generation: 4
   pcie_max_generation: 4
   nvlinks: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1]
+  nvlink_generation: 3
   gpm: null
   cuda: {<<: *cuda, compute_capability_major: 8, multiprocessors: 108, clock_rate_hertz: 1410000000,
          l2_cache_bytes: 41943040}

@@ -1,9 +1,9 @@
-"""NVML's numbers for a scenario's keys. They are kept apart from the driver layer's, so that tests compare the two."""
+"""The numbers that nvml.h and cuda.h give a scenario's keys. The driver layer has its own, and tests compare."""
 
-import pynvml as nvml
+from gpuwarden.simulator.nvml_types import UNSIGNED_INT, UNSIGNED_LONG_LONG
 
+# By function, less nvmlDeviceGet: the key, and for the numbered ones what each value of their argument selects.
 PLAIN = {
-    "VbiosVersion": "vbios",
     "FanSpeed": "fan",
     "PerformanceState": "performance_state",
     "PersistenceMode": "persistence",
@@ -11,84 +11,98 @@ PLAIN = {
     "MaxPcieLinkGeneration": "pcie_max_generation",
     "CurrPcieLinkWidth": "pcie_width",
     "MaxPcieLinkWidth": "pcie_max_width",
-    "Temperature": "temperature",
-    "TemperatureV": "temperature",
 }
-_CLOCKS = {
-    nvml.NVML_CLOCK_GRAPHICS: "graphics",
-    nvml.NVML_CLOCK_SM: "sm",
-    nvml.NVML_CLOCK_MEM: "memory",
-    nvml.NVML_CLOCK_VIDEO: "video",
-}
-_THRESHOLDS = {
-    nvml.NVML_TEMPERATURE_THRESHOLD_SHUTDOWN: "shutdown",
-    nvml.NVML_TEMPERATURE_THRESHOLD_SLOWDOWN: "slowdown",
-    nvml.NVML_TEMPERATURE_THRESHOLD_MEM_MAX: "memory_max",
-    nvml.NVML_TEMPERATURE_THRESHOLD_GPU_MAX: "gpu_max",
-}
-_DIRECTIONS = {nvml.NVML_PCIE_UTIL_TX_BYTES: "transmit", nvml.NVML_PCIE_UTIL_RX_BYTES: "receive"}
-NUMBERED = {
+_CLOCKS = "graphics", "sm", "memory", "video"
+NUMBERED: dict[str, tuple[str, tuple[str | None, ...]]] = {
+    "Temperature": ("temperature", (None,)),
     "ClockInfo": ("clocks", _CLOCKS),
     "MaxClockInfo": ("max_clocks", _CLOCKS),
-    "TemperatureThreshold": ("thresholds", _THRESHOLDS),
-    "PcieThroughput": ("pcie_throughput", _DIRECTIONS),
+    "TemperatureThreshold": ("thresholds", ("shutdown", "slowdown", "memory_max", "gpu_max")),
+    "PcieThroughput": ("pcie_throughput", ("transmit", "receive")),
 }
 LISTS = {"Compute": ("compute", "mps_client"), "Graphics": ("graphics",), "MPSCompute": ("mps_client",)}
-COMPUTE_MODES: dict[str, int] = {
-    "default": nvml.NVML_COMPUTEMODE_DEFAULT,
-    "prohibited": nvml.NVML_COMPUTEMODE_PROHIBITED,
-    "exclusive_process": nvml.NVML_COMPUTEMODE_EXCLUSIVE_PROCESS,
-}
+COMPUTE_MODES = {"default": 0, "prohibited": 2, "exclusive_process": 3}
 CLOCK_EVENTS = {
-    "idle": nvml.nvmlClocksEventReasonGpuIdle,
-    "applications_clocks": nvml.nvmlClocksEventReasonApplicationsClocksSetting,
-    "power_cap": nvml.nvmlClocksEventReasonSwPowerCap,
-    "hardware_slowdown": nvml.nvmlClocksThrottleReasonHwSlowdown,
-    "sync_boost": nvml.nvmlClocksEventReasonSyncBoost,
-    "software_thermal": nvml.nvmlClocksEventReasonSwThermalSlowdown,
-    "hardware_thermal": nvml.nvmlClocksThrottleReasonHwThermalSlowdown,
-    "power_brake": nvml.nvmlClocksThrottleReasonHwPowerBrakeSlowdown,
-    "display_clocks": nvml.nvmlClocksEventReasonDisplayClockSetting,
+    "idle": 0x1,
+    "applications_clocks": 0x2,
+    "power_cap": 0x4,
+    "hardware_slowdown": 0x8,
+    "sync_boost": 0x10,
+    "software_thermal": 0x20,
+    "hardware_thermal": 0x40,
+    "power_brake": 0x80,
+    "display_clocks": 0x100,
 }
-FIELDS: dict[int, tuple[str, str | None]] = {
-    nvml.NVML_FI_DEV_ECC_CURRENT: ("ecc_enabled", None),
-    nvml.NVML_FI_DEV_ECC_SBE_VOL_TOTAL: ("ecc_errors", "corrected"),
-    nvml.NVML_FI_DEV_ECC_DBE_VOL_TOTAL: ("ecc_errors", "uncorrected"),
-    nvml.NVML_FI_DEV_ECC_SBE_AGG_TOTAL: ("ecc_lifetime_errors", "corrected"),
-    nvml.NVML_FI_DEV_ECC_DBE_AGG_TOTAL: ("ecc_lifetime_errors", "uncorrected"),
-    nvml.NVML_FI_DEV_RETIRED_SBE: ("retired_pages", "corrected"),
-    nvml.NVML_FI_DEV_RETIRED_DBE: ("retired_pages", "uncorrected"),
-    nvml.NVML_FI_DEV_RETIRED_PENDING: ("retired_pages_pending", None),
-    nvml.NVML_FI_DEV_REMAPPED_COR: ("remapped_rows", "corrected"),
-    nvml.NVML_FI_DEV_REMAPPED_UNC: ("remapped_rows", "uncorrected"),
-    nvml.NVML_FI_DEV_REMAPPED_PENDING: ("row_remap_pending", None),
-    nvml.NVML_FI_DEV_REMAPPED_FAILURE: ("row_remap_failed", None),
-    nvml.NVML_FI_DEV_GET_GPU_RECOVERY_ACTION: ("recovery_action", None),
-    nvml.NVML_FI_DEV_MEMORY_TEMP: ("memory_temperature", None),
-    nvml.NVML_FI_DEV_PCIE_REPLAY_COUNTER: ("pcie_replays", None),
-    nvml.NVML_FI_DEV_PERF_POLICY_POWER: ("throttled", "power_cap"),
-    nvml.NVML_FI_DEV_PERF_POLICY_THERMAL: ("throttled", "software_thermal"),
-    nvml.NVML_FI_DEV_PERF_POLICY_SYNC_BOOST: ("throttled", "sync_boost"),
-    nvml.NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN: ("throttled", "software_thermal"),
-    nvml.NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN: ("throttled", "hardware_thermal"),
-    nvml.NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN: ("throttled", "power_brake"),
-    nvml.NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX: ("nvlink_data", "transmit"),
-    nvml.NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX: ("nvlink_data", "receive"),
-    nvml.NVML_FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL: ("nvlink_errors", "crc"),
-    nvml.NVML_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL: ("nvlink_errors", "replay"),
-    nvml.NVML_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL: ("nvlink_errors", "recovery"),
+GPU_SAMPLES, MEMORY_SAMPLES = 1, 2
+XID_EVENTS = 0x8
+
+# By field: the key, its label, and the type that an H100 gives it.
+FIELDS: dict[int, tuple[str, str | None, int]] = {
+    1: ("ecc_enabled", None, UNSIGNED_LONG_LONG),
+    3: ("ecc_errors", "corrected", UNSIGNED_LONG_LONG),
+    4: ("ecc_errors", "uncorrected", UNSIGNED_LONG_LONG),
+    5: ("ecc_lifetime_errors", "corrected", UNSIGNED_LONG_LONG),
+    6: ("ecc_lifetime_errors", "uncorrected", UNSIGNED_LONG_LONG),
+    29: ("retired_pages", "corrected", UNSIGNED_LONG_LONG),
+    30: ("retired_pages", "uncorrected", UNSIGNED_LONG_LONG),
+    31: ("retired_pages_pending", None, UNSIGNED_LONG_LONG),
+    74: ("throttled", "power_cap", UNSIGNED_LONG_LONG),
+    75: ("throttled", "software_thermal", UNSIGNED_LONG_LONG),
+    76: ("throttled", "sync_boost", UNSIGNED_LONG_LONG),
+    82: ("memory_temperature", None, UNSIGNED_INT),
+    94: ("pcie_replays", None, UNSIGNED_INT),
+    142: ("remapped_rows", "corrected", UNSIGNED_LONG_LONG),
+    143: ("remapped_rows", "uncorrected", UNSIGNED_LONG_LONG),
+    144: ("row_remap_pending", None, UNSIGNED_LONG_LONG),
+    145: ("row_remap_failed", None, UNSIGNED_LONG_LONG),
+    230: ("recovery_action", None, UNSIGNED_INT),
+    269: ("throttled", "software_thermal", UNSIGNED_LONG_LONG),
+    270: ("throttled", "hardware_thermal", UNSIGNED_LONG_LONG),
+    271: ("throttled", "power_brake", UNSIGNED_LONG_LONG),
+}
+NVLINK_DATA = {138: "transmit", 139: "receive"}
+# By generation of NVLink. Up to the third, a field is the total of all links; later ones have a value for each.
+NVLINK_ERRORS = {
+    3: {38: "crc", 52: "replay", 59: "recovery"},
+    4: {163: "crc", 161: "replay", 162: "recovery"},
+    5: {208: "crc", 215: "recovery"},
 }
 GPM = {
-    "sm": nvml.NVML_GPM_METRIC_SM_UTIL,
-    "occupancy": nvml.NVML_GPM_METRIC_SM_OCCUPANCY,
-    "integer": nvml.NVML_GPM_METRIC_INTEGER_UTIL,
-    "tensor": nvml.NVML_GPM_METRIC_ANY_TENSOR_UTIL,
-    "dram": nvml.NVML_GPM_METRIC_DRAM_BW_UTIL,
-    "fp64": nvml.NVML_GPM_METRIC_FP64_UTIL,
-    "fp32": nvml.NVML_GPM_METRIC_FP32_UTIL,
-    "fp16": nvml.NVML_GPM_METRIC_FP16_UTIL,
-    "pcie_transmit": nvml.NVML_GPM_METRIC_PCIE_TX_PER_SEC,
-    "pcie_receive": nvml.NVML_GPM_METRIC_PCIE_RX_PER_SEC,
-    "nvlink_transmit": nvml.NVML_GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC,
-    "nvlink_receive": nvml.NVML_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC,
+    1: "graphics",
+    2: "sm",
+    3: "occupancy",
+    4: "integer",
+    5: "tensor",
+    10: "dram",
+    11: "fp64",
+    12: "fp32",
+    13: "fp16",
+    20: "pcie_transmit",
+    21: "pcie_receive",
+    60: "nvlink_receive",
+    61: "nvlink_transmit",
+}
+CUDA_ATTRIBUTES = {
+    1: "max_threads_per_block",
+    2: "max_block_size.x",
+    3: "max_block_size.y",
+    4: "max_block_size.z",
+    5: "max_grid_size.x",
+    6: "max_grid_size.y",
+    7: "max_grid_size.z",
+    8: "shared_memory_per_block_bytes",
+    9: "constant_memory_bytes",
+    10: "warp_size",
+    11: "memory_pitch_bytes",
+    12: "registers_per_block",
+    13: "clock_rate_hertz",
+    14: "texture_alignment_bytes",
+    15: "device_overlap",
+    16: "multiprocessors",
+    17: "kernel_timeout_enabled",
+    18: "integrated",
+    19: "can_map_host_memory",
+    38: "l2_cache_bytes",
+    75: "compute_capability_major",
+    76: "compute_capability_minor",
 }

@@ -1,0 +1,1 @@
+"""The Prometheus client, and what we ask it."""

@@ -1,0 +1,35 @@
+"""What the commands' options have in common."""
+
+import argparse
+from collections.abc import Callable
+from typing import NoReturn, TypeVar
+
+from gpuwarden import units
+from gpuwarden.errors import ConfigError
+
+T = TypeVar("T")
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ConfigError(f"{message} (see `{self.prog} --help`)")
+
+
+def option_type(parse: Callable[[str], T]) -> Callable[[str], T]:
+    """Let argparse show the reason that `parse` gives, which it hides for a plain ValueError."""
+
+    def convert(text: str) -> T:
+        try:
+            return parse(text)
+        except ConfigError as error:
+            raise argparse.ArgumentTypeError(error) from None
+
+    return convert
+
+
+duration, size = option_type(units.parse_duration), option_type(units.parse_size)
+
+
+def add_policy_option(parser: argparse.ArgumentParser) -> None:
+    about = "the policy (default: $GPUWARDEN_POLICY_FILE, or /etc/gpuwarden/policy.yml if it exists)"
+    parser.add_argument("--policy.file", dest="policy_file", metavar="FILE", help=about)

@@ -1,0 +1,75 @@
+"""`gpuwarden serve`: its options, and start-up."""
+
+import argparse
+import signal
+import sys
+from contextlib import closing
+from queue import SimpleQueue
+
+from gpuwarden import __version__
+from gpuwarden.commands import arguments
+from gpuwarden.errors import ConfigError
+from gpuwarden.nvidia.plan import COLLECTORS, DEFAULT_COLLECTORS, EXPORTER_PLAN
+from gpuwarden.policy.file import load_policy
+from gpuwarden.sampling.supervisor import Supervisor
+
+_SHORTEST, _LONGEST = 0.05, 3600
+_LEVELS = "debug", "info", "warn", "warning", "error"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--web.listen-address", dest="address", default="127.0.0.1:10400", help="default: %(default)s")
+    add("--web.config.file", dest="web_file", metavar="FILE", help="TLS and passwords, in exporter-toolkit's format")
+    add(
+        "--collector.interval",
+        dest="interval",
+        type=arguments.duration,
+        default=10,
+        help="between samples (default: 10s)",
+    )
+    add("--collector.timeout", dest="timeout", type=arguments.duration, default=5, help="for one sample (default: 5s)")
+    arguments.add_policy_option(parser)
+    add("--log.level", dest="level", type=str.lower, choices=_LEVELS, default="info", help="default: info")
+    group = parser.add_argument_group("collectors")
+    for name, subject in COLLECTORS.items():
+        on = name in DEFAULT_COLLECTORS
+        about = f"{subject} ({'on' if on else 'off'} by default)"
+        group.add_argument(f"--collector.{name}", action=argparse.BooleanOptionalAction, dest=name, help=about)
+        parser.set_defaults(**{name: on})
+
+
+def main(options: argparse.Namespace) -> int:
+    for name in ("interval", "timeout"):
+        if not _SHORTEST <= getattr(options, name) <= _LONGEST:
+            raise ConfigError(f"--collector.{name}: must be between 50ms and 1h")
+    collectors = frozenset(name for name in COLLECTORS if getattr(options, name))
+    plan = EXPORTER_PLAN._replace(collectors=collectors, interval=options.interval, timeout=options.timeout)
+    signals = _catch_signals()
+    with Supervisor(plan) as driver:
+        # The driver process starts up while this one does, so the remaining imports come after it.
+        driver.request(brief=True)
+        import logging
+
+        from gpuwarden.daemon.change_log import log
+        from gpuwarden.daemon.loop import SamplingLoop
+        from gpuwarden.web import Server
+
+        logging.basicConfig(level=options.level.upper(), format="%(asctime)s %(levelname)s %(message)s")
+        policy = load_policy(options.policy_file)
+        with closing(Server(options.address, options.web_file)) as server:
+            port = server.url.rpartition(":")[2]
+            hint = f"; only this host can connect (--web.listen-address=:{port} opens it to the network)"
+            log.info("gpuwarden %s serves %s/metrics%s", __version__, server.url, hint if server.loopback_only else "")
+            log.info("policy: %s", policy.file or "the built-in defaults")
+            SamplingLoop(plan, driver, server, policy, options.policy_file).run(signals)
+    return 0
+
+
+def _catch_signals() -> SimpleQueue[int]:
+    signals: SimpleQueue[int] = SimpleQueue()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: sys.exit(0))
+    for number in (signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2):
+        signal.signal(number, lambda caught, _: signals.put(caught))
+    return signals

@@ -1,0 +1,1 @@
+"""What the load sensor tells Grid Engine."""

@@ -1,0 +1,1 @@
+"""Reads the host: /proc, users, jobs and the kernel log."""

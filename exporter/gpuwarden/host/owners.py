@@ -1,0 +1,44 @@
+"""Who is behind a pid."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from gpuwarden.host import procfs
+from gpuwarden.host.users import UserNames
+from gpuwarden.model import Owner, Workload
+
+if TYPE_CHECKING:
+    from gpuwarden.host.workloads import Workloads
+
+
+class Owners:
+    """The owners of one GPU's processes. Only `stat` is read at every sample: it tells when a pid is reused."""
+
+    def __init__(self, names: UserNames, workloads: bool) -> None:
+        self._names, self._workloads = names, workloads
+        self._known: dict[int, Owner] = {}
+        self._finder: Workloads | None = None
+
+    def of(self, pids: Iterable[int]) -> dict[int, Owner]:
+        self._known = {pid: self._identify(pid) for pid in pids}
+        self._finder = None
+        return self._known
+
+    def _identify(self, pid: int) -> Owner:
+        stat, known = procfs.stat("/", pid), self._known.get(pid)
+        if stat is None:
+            return known or Owner()  # the driver lists a process for a moment after it ends
+        if known and known.uid is not None and (known.started, known.command) == (stat.started, stat.command):
+            user = self._names.get(known.uid)
+            return known if user == known.user else known._replace(user=user)
+        uid = procfs.real_uid("/", pid)
+        return Owner(uid, "" if uid is None else self._names.get(uid), stat.command, stat.started, self._workload(pid))
+
+    def _workload(self, pid: int) -> Workload:
+        if not self._workloads:
+            return Workload()
+        if self._finder is None:
+            from gpuwarden.host.workloads import Workloads  # `pick` has no use for its patterns
+
+            self._finder = Workloads()
+        return self._finder.of(pid)

@@ -1,0 +1,1 @@
+"""Declares the metrics, and encodes the state as Prometheus's text."""

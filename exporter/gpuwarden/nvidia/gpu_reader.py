@@ -1,0 +1,132 @@
+"""Puts one GPU's readings together."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+import pynvml
+
+from gpuwarden.host.machine import Machine
+from gpuwarden.host.owners import Owners
+from gpuwarden.model import ComputeMode, Gpu, Moment, Reading
+from gpuwarden.nvidia.activity import ActivityMeter
+from gpuwarden.nvidia.errors import GpuGone
+from gpuwarden.nvidia.guarded_handle import GuardedHandle
+from gpuwarden.nvidia.mig import MigReader, processes_of
+from gpuwarden.nvidia.plan import ReadingPlan
+from gpuwarden.nvidia.processes import describe, read_entries, read_memory
+from gpuwarden.nvidia.profiling import Profiler, has_gpm
+from gpuwarden.nvidia.readings import COLDEST, HOTTEST
+from gpuwarden.nvidia.telemetry import Telemetry
+from gpuwarden.nvidia.utilization import UtilizationMeter
+from gpuwarden.units import MIB
+
+_MODES = {
+    pynvml.NVML_COMPUTEMODE_DEFAULT: ComputeMode.DEFAULT,
+    pynvml.NVML_COMPUTEMODE_EXCLUSIVE_THREAD: ComputeMode.EXCLUSIVE_PROCESS,  # retired, and drivers treat it so
+    pynvml.NVML_COMPUTEMODE_PROHIBITED: ComputeMode.PROHIBITED,
+    pynvml.NVML_COMPUTEMODE_EXCLUSIVE_PROCESS: ComputeMode.EXCLUSIVE_PROCESS,
+}
+_NEARLY_EMPTY = 64 * MIB  # less than any context takes
+
+
+class MigSwitched(Exception):
+    """What a card supports changes with its MIG mode, so it needs a new GpuReader."""
+
+
+class GpuReader:
+    """Reads a GPU, from when it answers until it is lost or its MIG mode changes."""
+
+    def __init__(
+        self, card: GuardedHandle, machine: Machine, plan: ReadingPlan, owners: Owners, driver_version: str
+    ) -> None:
+        self.card, self._machine, self._plan, self._owners = card, machine, plan, owners
+        self._samples = 0
+        self._mig_enabled = self._read_mig_mode()
+        self._doubt_mig_mode = "mig_mode" in card.failures
+        profiling = "gpm" in plan.collectors and has_gpm(card)
+        self._mig = MigReader(card, owners, profiling) if self._mig_enabled else None
+        self._profiler = Profiler(card) if profiling and not self._mig else None
+        collectors = plan.collectors - {"pcie-throughput"} if self._profiler else plan.collectors
+        self._telemetry = Telemetry(card, collectors, driver_version)
+        self.utilization = UtilizationMeter(card, self._profiler)
+        self._activity = ActivityMeter(card)
+
+    def read(self, identity: Gpu, brief: bool) -> Gpu:
+        card, now = self.card, self._machine.now()
+        slow = not brief and self._samples % self._plan.slow_every == 0
+        if self._samples and (slow or self._mig_enabled or self._doubt_mig_mode):
+            self._check_mig_mode()
+        self._samples += not brief
+        gpu = self._read_core(identity, now, slow)
+        readings = self._telemetry.read(slow)
+        utilization, processes = None, gpu.processes
+        if not self._mig:
+            if self._wants_utilization(gpu):
+                utilization = self.utilization.read(now)
+            if self._plan.process_detail and processes is not None:
+                processes = self._activity.annotate(now, processes, utilization, self._mean_tells_all(gpu, readings))
+        if self._profiler:
+            readings |= self._profiler.read(now, slow)
+        # Switching MIG on takes readings away, so that is the moment to look, at no cost to other samples.
+        self._doubt_mig_mode = bool(card.newly_unsupported) or "mig_mode" in card.failures
+        gpu = gpu._replace(utilization=utilization, processes=processes, readings=readings)
+        return self._with_troubles(gpu) if card.failures or card.newly_unsupported else gpu
+
+    def close(self) -> None:
+        if part := self._mig or self._profiler:
+            with suppress(pynvml.NVMLError):
+                part.close()
+
+    def _read_core(self, identity: Gpu, now: Moment, slow: bool) -> Gpu:
+        card, handle = self.card, self.card.handle
+        temperature = card.read(
+            "temperature",
+            lambda: pynvml.nvmlDeviceGetTemperatureV(handle, pynvml.NVML_TEMPERATURE_GPU),
+            lambda: pynvml.nvmlDeviceGetTemperature(handle, pynvml.NVML_TEMPERATURE_GPU),
+        )
+        mode = card.read("compute_mode", lambda: _MODES[pynvml.nvmlDeviceGetComputeMode(handle)])
+        memory = read_memory(card, handle)
+        if self._mig:
+            mig_devices = self._mig.read(now, slow)
+            processes = processes_of(mig_devices)
+        else:
+            mig_devices, entries = None, read_entries(card, handle)
+            processes = None if entries is None else describe(entries, self._owners.of(entries))
+        # A lost GPU answers "unknown error" as often as "lost".
+        if temperature is None and mode is None and memory is None and processes is None:
+            raise GpuGone(next(iter(card.failures.values()), "it gives no readings"))
+        return identity._replace(
+            temperature=temperature if temperature is not None and COLDEST <= temperature <= HOTTEST else None,
+            compute_mode=mode,
+            memory=memory,
+            processes=processes,
+            hidden=self._machine.hides_processes(),
+            mig_enabled=self._mig_enabled,
+            mig_devices=mig_devices,
+        )
+
+    def _with_troubles(self, gpu: Gpu) -> Gpu:
+        card = self.card
+        failures = {key.partition(":")[0]: reason for key, reason in card.failures.items()}
+        unsupported = {key.partition(":")[0] for key in card.newly_unsupported}.difference(gpu.readings)
+        card.failures, card.newly_unsupported = {}, []
+        return gpu._replace(failures=failures, unsupported=tuple(sorted(unsupported)))
+
+    def _read_mig_mode(self) -> bool | None:
+        modes = self.card.read("mig_mode", lambda: pynvml.nvmlDeviceGetMigMode(self.card.handle))
+        if modes is None:
+            return None
+        current, _pending = modes
+        return bool(current)
+
+    def _check_mig_mode(self) -> None:
+        if self._read_mig_mode() not in (None, self._mig_enabled):
+            raise MigSwitched
+
+    def _wants_utilization(self, gpu: Gpu) -> bool:
+        empty = not gpu.processes and gpu.memory is not None and gpu.memory.used < _NEARLY_EMPTY
+        return self._plan.utilization == "all" or (self._plan.utilization == "in_use" and not empty)
+
+    def _mean_tells_all(self, gpu: Gpu, readings: Mapping[str, Reading]) -> bool:
+        video = readings.get("encoder_activity_ratio") or readings.get("decoder_activity_ratio")
+        return "activity" in self._plan.collectors and not video and not gpu.hidden

@@ -1,0 +1,40 @@
+"""What a sample reads, and how often."""
+
+from typing import Literal, NamedTuple
+
+COLLECTORS = {
+    "activity": "memory-bus, encoder and decoder activity",
+    "clocks": "clocks, performance state, clock events and throttled time",
+    "cooling": "memory temperature, temperature thresholds and fan speed",
+    "cuda": "the CUDA device properties",
+    "gpm": "profiling, on Hopper and newer",
+    "health": "ECC errors, remapped rows, retired pages and the recovery action",
+    "names": "user, command, job and pod labels, and the counters by user",
+    "nvlink": "NVLink state, traffic and errors",
+    "opencl": "OpenCL devices of any vendor",
+    "pcie": "PCIe generation, width and replays",
+    "pcie-throughput": "PCIe rates on cards without GPM, from calls that block for 40 ms",
+    "power": "power, its limit, and energy",
+    "settings": "persistence mode and vGPU licence state",
+    "xid": "Xid errors",
+}
+DEFAULT_COLLECTORS = frozenset(COLLECTORS) - {"opencl", "pcie-throughput"}
+
+
+class ReadingPlan(NamedTuple):
+    """What to read besides identity, temperature, memory, compute mode, processes and MIG devices."""
+
+    collectors: frozenset[str] = frozenset()
+    utilization: Literal["none", "in_use", "all"] = "none"  # of which GPUs
+    process_detail: bool = False  # each process's utilization and workload
+    interval: float = 10.0
+    timeout: float = 5.0
+    exiting: bool = False  # the process ends right after, which lets go of the GPUs sooner than the driver's own call
+
+    @property
+    def slow_every(self) -> int:
+        """Costly readings are taken at one sample in this many, which keeps them under a minute old."""
+        return max(1, min(6, int(60 / self.interval)))
+
+
+EXPORTER_PLAN = ReadingPlan(collectors=DEFAULT_COLLECTORS, utilization="all", process_detail=True)

@@ -1,0 +1,55 @@
+"""Which slots a GPU has, which of them are free, and which GPU is the coldest."""
+
+from collections.abc import Iterable
+
+from gpuwarden.model import ComputeMode, Gpu, Memory, MigDevice, Process, Slot
+from gpuwarden.policy.holders import count_holders
+from gpuwarden.units import MIB
+
+# The driver's own bookkeeping leaves some memory unaccounted for, but never as much as a CUDA context takes.
+UNATTRIBUTED_ALLOWANCE = 128 * MIB
+
+
+def slots(gpu: Gpu) -> tuple[Slot, ...] | None:
+    if not gpu.up:
+        return None
+    return () if gpu.compute_mode is ComputeMode.PROHIBITED else parts(gpu)
+
+
+def parts(gpu: Gpu) -> tuple[Slot, ...] | None:
+    """The GPU or its MIG devices, whether or not a job may be given them."""
+    if not gpu.mig_enabled:
+        return (_slot(gpu, gpu, sharing=gpu.processes or ()),)
+    if gpu.mig_devices is None:
+        return None
+    return tuple(_slot(gpu, device, sharing=_in_gpu_instance(gpu, device.gpu_instance)) for device in gpu.mig_devices)
+
+
+def unattributed(memory: Memory | None, processes: Iterable[Process]) -> int | None:
+    sizes = [process.memory for process in processes]
+    # Where reserved memory is not told apart, an empty card may seem to be in use.
+    if memory is None or memory.reserved is None or None in sizes:
+        return None
+    return max(0, memory.used - sum(filter(None, sizes)))
+
+
+def coldness(gpu: Gpu) -> tuple[bool, float, int]:
+    """A sort key that puts the coldest GPU first."""
+    return gpu.temperature is None, gpu.temperature or 0, gpu.index
+
+
+def _slot(gpu: Gpu, part: Gpu | MigDevice, sharing: Iterable[Process]) -> Slot:
+    """`sharing` are the processes that draw on the part's memory."""
+    occupied: bool | None
+    if count_holders(part.processes or ()):
+        occupied = True
+    elif (unlisted := unattributed(part.memory, sharing)) is not None:
+        occupied = unlisted > UNATTRIBUTED_ALLOWANCE
+    else:
+        occupied = None if part.processes is None or gpu.hidden else False
+    return Slot(part.uuid, part.memory, part.processes or (), occupied)
+
+
+def _in_gpu_instance(gpu: Gpu, gpu_instance: int) -> list[Process]:
+    devices = [device for device in gpu.mig_devices or () if device.gpu_instance == gpu_instance]
+    return [process for device in devices for process in device.processes or ()]

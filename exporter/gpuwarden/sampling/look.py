@@ -1,0 +1,43 @@
+"""Snapshots of this host with their verdicts, once or again and again. A driver that is down is an error."""
+
+import signal
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+
+from gpuwarden.errors import DriverError
+from gpuwarden.model import Snapshot
+from gpuwarden.nvidia.plan import ReadingPlan
+from gpuwarden.policy.verdicts import judge
+from gpuwarden.sampling.once import read_once
+
+
+def look(plan: ReadingPlan) -> Snapshot:
+    return _judged(read_once(plan))
+
+
+def keep_looking(plan: ReadingPlan) -> Generator[Snapshot, None, None]:
+    """Looks after the first come from a child process. In this one, a stuck GPU would keep a thread for each."""
+    with signals_deferred():
+        first = look(plan)
+    yield first
+    from gpuwarden.sampling.supervisor import Supervisor
+
+    with Supervisor(plan) as driver:
+        while True:
+            yield _judged(driver.sample())
+
+
+@contextmanager
+def signals_deferred() -> Iterator[None]:
+    """Threads inherit the mask, so one that stays behind in a stuck call cannot take signals meant for a job."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _judged(snapshot: Snapshot) -> Snapshot:
+    if snapshot.fault:
+        raise DriverError(f"no working NVIDIA driver: {snapshot.fault.message}")
+    return judge(snapshot)

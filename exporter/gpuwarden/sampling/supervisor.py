@@ -1,0 +1,132 @@
+"""Keeps the driver in a child process, and replaces that when it crashes, sticks or outlives its driver."""
+
+import pickle
+import time
+
+from gpuwarden.backoff import Backoff
+from gpuwarden.host.clock import now
+from gpuwarden.host.kernel_log import KernelLog
+from gpuwarden.model import CRASHED, TIMED_OUT, Fault, Snapshot, timed_out
+from gpuwarden.nvidia.plan import ReadingPlan
+from gpuwarden.sampling.child import Child
+from gpuwarden.sampling.probes import Probes
+from gpuwarden.sampling.source import open_machine
+
+_EXIT_GRACE = 1.5
+
+
+class Supervisor:
+    def __init__(self, plan: ReadingPlan) -> None:
+        self._plan = plan
+        self._child: Child | None = None
+        self._retired: Child | None = None
+        self._awaited = False  # a request is unanswered
+        self._late = False  # and has timed out
+        self._late_xids: dict[int, tuple[int, ...]] = {}
+        self._fault: Fault | None = None  # why there is no child, while it is too soon for another
+        self._failed = Backoff(first=0.5, longest=15)
+        # Waking many GPUs is slow, so a process gets longer than one timeout before it counts as stuck.
+        self._stuck = Backoff(first=3 * plan.timeout, longest=600)
+        # NVML sees a GPU return only in a new process.
+        self._incomplete = Backoff(first=60, longest=1800)
+        self._probes = Probes(plan)
+        self._kernel_log = KernelLog(open_machine().kernel_log) if "xid" in plan.collectors else None
+        self.restarts = 0
+
+    def __enter__(self) -> "Supervisor":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.let_go()
+        if self._kernel_log:
+            self._kernel_log.close()
+
+    def request(self, brief: bool = False) -> None:
+        """Start a sample early, so that it runs while the caller does something else. `sample` collects it."""
+        self._replace_if_due()
+        if self._child is None and not self._fault:
+            try:
+                self._child = Child("sample")
+            except OSError as error:
+                return self._fail(Fault(CRASHED, f"cannot start the driver process: {error}"))
+            self._child.send(pickle.dumps(self._plan))
+        if self._child and not self._awaited:
+            self._child.send(bytes([brief]))
+            self._awaited, self._late = True, False
+
+    def sample(self, wait_for_probes: bool = False) -> Snapshot:
+        snapshot = self._ask(time.monotonic() + self._plan.timeout)
+        if snapshot.fault and snapshot.fault.code == TIMED_OUT:
+            self._stuck.note()
+        elif snapshot.fault:
+            self._fail(snapshot.fault)
+        else:
+            self._fault = None
+            self._failed.reset()
+            self._stuck.reset()
+            if snapshot.gpus and all(gpu.up for gpu in snapshot.gpus):
+                self._incomplete.reset()
+            else:
+                self._incomplete.note()
+        if self._late_xids and snapshot.gpus:
+            late, self._late_xids = self._late_xids, {}
+            snapshot = snapshot._replace(
+                gpus=tuple(g._replace(xids=late.get(g.index, ()) + g.xids) for g in snapshot.gpus)
+            )
+        if self._kernel_log and (logged := self._kernel_log.read()):
+            snapshot = snapshot._replace(logged_xids=logged)
+        return self._probes.complete(snapshot, wait_for_probes)
+
+    def let_go(self) -> None:
+        """End every process that holds the GPUs open. The next sample starts afresh."""
+        self._probes.close()
+        for child in filter(None, (self._child, self._retired)):
+            child.end(_EXIT_GRACE)
+        self._retire()
+        self._fault = None
+
+    def _ask(self, deadline: float) -> Snapshot:
+        self.request()
+        if self._child is None:
+            return Snapshot(now(), fault=self._fault)
+        try:
+            snapshot: Snapshot = self._child.receive(deadline)
+        except TimeoutError:
+            self._late = True
+            return Snapshot(now(), fault=timed_out(self._plan.timeout))
+        except EOFError as error:
+            return Snapshot(now(), fault=Fault(CRASHED, f"the driver process crashed ({error})"))
+        self._awaited = False
+        if not self._late:
+            return snapshot
+        # The readings are stale, but an event must not be lost.
+        for gpu in snapshot.gpus:
+            self._late_xids[gpu.index] = self._late_xids.get(gpu.index, ()) + gpu.xids
+        return self._ask(deadline)
+
+    def _fail(self, fault: Fault) -> None:
+        self._fault = fault
+        self._failed.note()
+        self._retire()
+
+    def _replace_if_due(self) -> None:
+        if self._retired:
+            self._retired.stop(self._plan.timeout)
+            if not self._retired.alive:
+                self._retired = None
+        if self._fault:
+            if self._failed.due():
+                self._retire()
+                self._fault = None
+                self.restarts += 1
+        elif not self._retired and (self._stuck.due() or self._incomplete.due()):
+            self._retire()
+            self.restarts += 1
+
+    def _retire(self) -> None:
+        """While one process is stuck beyond killing, its successor is kept: that way they never pile up."""
+        if self._child and not (self._child.alive and self._retired and self._retired.alive):
+            self._child.stop(self._plan.timeout)
+            if self._child.alive:
+                self._retired = self._child
+            self._child, self._awaited = None, False

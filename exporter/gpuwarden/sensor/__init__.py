@@ -1,1 +1,0 @@
-"""The Grid Engine load sensor."""

@@ -1,1 +1,0 @@
-"""The exporter: snapshots, history and policy become cached metrics."""

@@ -1,0 +1,1 @@
+"""Chooses and reserves GPUs, for the commands and the Python API."""

@@ -1,0 +1,36 @@
+"""Says who holds a GPU."""
+
+from collections.abc import Iterable
+
+from gpuwarden.model import Process, Slot
+from gpuwarden.policy.holders import holding
+from gpuwarden.sharing.reservations import Reservation, starting
+
+MAX_NAMED = 3
+
+
+def describe_holders(slots: Iterable[Slot], reservations: Iterable[Reservation]) -> str:
+    """As `held by ada (python, pid 71), reserved by bob`. Empty if the slots are free and not reserved."""
+    slots = [slot for slot in slots if not slot.free]
+    processes = [process for slot in slots for process in holding(slot.processes)]
+    reservers = [claim.user or "another job" for claim in starting(reservations, processes)]
+    parts = []
+    if processes:
+        parts.append(f"held by {_some([_describe(process) for process in processes])}")
+    elif any(slot.occupied for slot in slots):
+        parts.append("its memory is in use by no process that is visible here")
+    elif slots:
+        parts.append("whether it is in use cannot be read")
+    if reservers:
+        parts.append(f"reserved by {_some(list(dict.fromkeys(reservers)))}")
+    return ", ".join(parts)
+
+
+def _describe(process: Process) -> str:
+    owner = process.owner
+    return f"{owner.user or 'an unknown user'} ({owner.command and f'{owner.command}, '}pid {process.pid})"
+
+
+def _some(names: list[str]) -> str:
+    rest = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
+    return ", ".join(names[:MAX_NAMED]) + rest

@@ -1,0 +1,1 @@
+"""Runs Prometheus, Alertmanager and simulated hosts for the demo, all on loopback."""

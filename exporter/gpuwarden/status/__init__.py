@@ -1,1 +1,0 @@
-"""What `gpuwarden status` shows: a host or a cluster, as tables or as JSON."""

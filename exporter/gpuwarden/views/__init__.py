@@ -1,0 +1,1 @@
+"""What `status` shows: typed views of a host or a cluster, as tables or as JSON."""

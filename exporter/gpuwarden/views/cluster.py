@@ -1,0 +1,103 @@
+"""What `status --prometheus` shows. The fields' names are the keys of its JSON."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from gpuwarden.cluster.gpu_hours import hours_by_user
+from gpuwarden.cluster.prometheus import PrometheusClient, Sample
+from gpuwarden.cluster.remote_write import Labels
+from gpuwarden.cluster.utilization import ClusterUtilization, no_rules, read_utilization
+
+_SEVERITIES = {"critical": 0, "warning": 1}
+
+
+class FreeGpuView(NamedTuple):
+    instance: str
+    index: int | None  # type: ignore[assignment]  # hides tuple.index
+    uuid: str
+    temperature_celsius: float
+
+
+class UserView(NamedTuple):
+    user: str | None
+    held_gpu_hours: float
+    wasted_gpu_hours: float | None
+
+
+class ClusterView(NamedTuple):
+    cluster: str | None
+    utilization_ratio: float | None
+    slots_occupied_ratio: float | None
+    memory_used_ratio: float | None
+    dominant_resource_ratio: float | None
+    gpus: int | None
+    gpus_up: int | None
+    slots_free: int | None
+    coldest_free: list[FreeGpuView]
+    users: list[UserView]
+    alerts: list[Labels]
+
+
+class ClustersView(NamedTuple):
+    window_seconds: float
+    clusters: list[ClusterView]
+
+
+def view_clusters(prometheus: PrometheusClient, window: float) -> ClustersView:
+    figures = read_utilization(prometheus)
+    coldest = _by_cluster(prometheus.query("instance:gpuwarden_temperature_celsius:coldest_free"))
+    alerts = _by_cluster(prometheus.query('ALERTS{alertstate="firing", alertname=~"GPU.*"}'))
+    if not figures and not alerts:  # with every exporter down there are no figures, but the alerts say why
+        raise no_rules(prometheus)
+    held, wasted = (_by_cluster(prometheus.query(_gpu_hours(kind, window))) for kind in ("held", "wasted"))
+    clusters = [
+        ClusterView(
+            cluster=name or None,
+            **figures.get(name, ClusterUtilization())._asdict(),
+            coldest_free=_coldest(coldest[name]),
+            users=_users(held[name], wasted[name]),
+            alerts=_alerts(alerts[name]),
+        )
+        for name in sorted({*figures, *alerts})
+    ]
+    return ClustersView(window, clusters)
+
+
+def _gpu_hours(kind: str, window: float) -> str:
+    step = min(max(round(window / 1440), 1), 300)
+    return hours_by_user(kind, window=f"{round(window)}s", step=f"{step}s", step_milliseconds=str(1000 * step))
+
+
+def _by_cluster(samples: list[Sample]) -> dict[str, list[Sample]]:
+    groups = defaultdict(list)
+    for sample in samples:
+        groups[sample.labels.get("cluster", "")].append(sample)
+    return groups
+
+
+def _coldest(samples: list[Sample]) -> list[FreeGpuView]:
+    gpus = [
+        FreeGpuView(
+            instance=labels.get("instance", ""),
+            index=int(index) if (index := labels.get("gpu", "")).isdecimal() else None,
+            uuid=labels.get("uuid", ""),
+            temperature_celsius=value,
+        )
+        for labels, value in samples
+    ]
+    gpus.sort(key=lambda gpu: (gpu.temperature_celsius, gpu.index or 0, gpu.instance))
+    return list({gpu.uuid: gpu for gpu in gpus}.values())  # two jobs may know one host by two names
+
+
+def _users(held: list[Sample], wasted: list[Sample]) -> list[UserView]:
+    waste = {labels.get("user"): hours for labels, hours in wasted}
+    return [
+        UserView(labels.get("user"), held_gpu_hours=hours, wasted_gpu_hours=waste.get(labels.get("user")))
+        for labels, hours in sorted(held, key=lambda sample: -sample.value)
+        if hours > 0
+    ]
+
+
+def _alerts(samples: list[Sample]) -> list[Labels]:
+    alerts = [{k: v for k, v in labels.items() if k not in ("__name__", "alertstate")} for labels, _ in samples]
+    return sorted(alerts, key=lambda alert: (_SEVERITIES.get(alert.get("severity", ""), 2), sorted(alert.items())))

@@ -1,0 +1,194 @@
+"""What `status` shows of this host. The fields' names are the keys of its JSON."""
+
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from gpuwarden.model import ComputeMode, Gpu, MigDevice, Process, ProcessKind, Snapshot
+from gpuwarden.policy import compliance
+from gpuwarden.policy.free import UNATTRIBUTED_ALLOWANCE
+from gpuwarden.policy.limits import GpuLimits, Policy
+from gpuwarden.policy.runaway import is_idle, is_overtime
+from gpuwarden.sharing.choice import Candidate, GpuRequest, NoGpuError, choose, survey
+from gpuwarden.sharing.devices import devices_of
+from gpuwarden.sharing.reservations import Reservation, starting
+from gpuwarden.units import format_size
+
+# A MIG GPU is in the first of these that any of its devices is in.
+STATES = ("free", "unknown", "reserved", "occupied", "unavailable", "lost")
+
+
+class ProcessView(NamedTuple):
+    pid: int
+    user: str | None
+    command: str | None
+    kind: ProcessKind
+    memory_bytes: int | None
+    utilization_ratio: float | None
+    age_seconds: float | None
+    time_limit_seconds: float | None
+    idle_limit_seconds: float | None
+    runaway: str | None
+    scheduler: str | None
+    job_id: str | None
+    container_id: str | None
+    k8s_namespace: str | None
+    k8s_pod: str | None
+
+
+class ReservationView(NamedTuple):
+    uuid: str
+    user: str | None
+    pid: int | None
+    age_seconds: float
+    started: bool
+
+
+class MigView(NamedTuple):
+    uuid: str
+    profile: str
+    gpu_instance: int
+    compute_instance: int
+    state: str
+    memory_used_bytes: int | None
+    memory_free_bytes: int | None
+    memory_total_bytes: int | None
+    pids: list[int] | None
+
+
+class GpuView(NamedTuple):
+    index: int  # type: ignore[assignment]  # hides tuple.index
+    uuid: str
+    name: str
+    fault: str | None
+    state: str
+    compute_mode: ComputeMode | None
+    policy_compute_mode: ComputeMode | None
+    policy_max_users: int | None
+    temperature_celsius: float | None
+    utilization_ratio: float | None
+    memory_used_bytes: int | None
+    memory_free_bytes: int | None
+    memory_total_bytes: int | None
+    memory_unattributed_bytes: int | None
+    holders: int | None
+    users: int | None
+    processes_hidden: bool
+    processes: list[ProcessView] | None
+    reservations: list[ReservationView]
+    mig_devices: list[MigView]
+    remarks: list[str]
+
+
+class HostView(NamedTuple):
+    host: str
+    timestamp_seconds: float
+    driver_version: str
+    cuda_version: str
+    coldest_free: str | None
+    gpus: list[GpuView]
+
+
+def view_host(snapshot: Snapshot, policy: Policy, reservations: list[Reservation]) -> HostView:
+    candidates = {gpu.index: survey(devices_of(gpu), policy, reservations) for gpu in snapshot.gpus}
+    coldest_free = None
+    with suppress(NoGpuError):
+        [best] = choose([part for parts in candidates.values() for part in parts], GpuRequest(free_only=True))
+        coldest_free = best.device.uuid
+    return HostView(
+        host=os.uname().nodename,
+        timestamp_seconds=snapshot.taken.wall,
+        driver_version=snapshot.driver_version,
+        cuda_version=snapshot.cuda_version,
+        coldest_free=coldest_free,
+        gpus=[_gpu(snapshot, policy, gpu, candidates[gpu.index]) for gpu in snapshot.gpus],
+    )
+
+
+def _gpu(snapshot: Snapshot, policy: Policy, gpu: Gpu, candidates: list[Candidate]) -> GpuView:
+    limits, claims = candidates[0].limits, candidates[0].reservations
+    pending = starting(claims, gpu.processes or ())
+    return GpuView(
+        index=gpu.index,
+        uuid=gpu.uuid,
+        name=gpu.name,
+        fault=gpu.fault,
+        state=min(map(_state, candidates), key=STATES.index),
+        compute_mode=gpu.compute_mode,
+        policy_compute_mode=limits.compute_mode,
+        policy_max_users=limits.max_users,
+        temperature_celsius=gpu.temperature,
+        utilization_ratio=gpu.utilization.ratio if gpu.utilization else None,
+        memory_used_bytes=gpu.memory.used if gpu.memory else None,
+        memory_free_bytes=gpu.memory.free if gpu.memory else None,
+        memory_total_bytes=gpu.memory.total if gpu.memory else None,
+        memory_unattributed_bytes=gpu.unattributed_memory,
+        holders=gpu.holders,
+        users=gpu.users,
+        processes_hidden=gpu.hidden,
+        processes=None if gpu.processes is None else [_process(snapshot, policy, gpu, one) for one in gpu.processes],
+        reservations=[
+            ReservationView(claim.uuid, claim.user or None, claim.pid, claim.age, started=claim not in pending)
+            for claim in claims
+        ],
+        mig_devices=[_mig(mig, _state(candidate)) for candidate in candidates if (mig := candidate.device.mig)],
+        remarks=_remarks(gpu, limits) if gpu.up else [],
+    )
+
+
+def _mig(mig: MigDevice, state: str) -> MigView:
+    return MigView(
+        uuid=mig.uuid,
+        profile=mig.profile,
+        gpu_instance=mig.gpu_instance,
+        compute_instance=mig.compute_instance,
+        state=state,
+        memory_used_bytes=mig.memory.used if mig.memory else None,
+        memory_free_bytes=mig.memory.free if mig.memory else None,
+        memory_total_bytes=mig.memory.total if mig.memory else None,
+        pids=None if mig.processes is None else [process.pid for process in mig.processes],
+    )
+
+
+def _state(candidate: Candidate) -> str:
+    if not candidate.device.gpu.up:
+        return "lost"
+    if candidate.slot is None:
+        return "unavailable"
+    if candidate.slot.occupied:
+        return "occupied"
+    return "free" if candidate.free else "reserved" if candidate.claims else "unknown"
+
+
+def _remarks(gpu: Gpu, limits: GpuLimits) -> list[str]:
+    remarks = []
+    if compliance.in_wrong_mode(gpu, limits):
+        remarks.append(f"policy expects {limits.compute_mode} mode")
+    if compliance.has_too_many_holders(gpu, limits):
+        remarks.append("1 holder" if gpu.holders == 1 else f"{gpu.holders} holders")
+    if compliance.has_too_many_users(gpu, limits):
+        remarks.append(f"{gpu.users} users, policy allows {limits.max_users}")
+    if (unlisted := gpu.unattributed_memory or 0) > UNATTRIBUTED_ALLOWANCE and not gpu.mig_devices:
+        remarks.append(f"{format_size(unlisted)} used by no visible process")
+    if gpu.processes is None:
+        remarks.append("processes cannot be listed")
+    return remarks
+
+
+def _process(snapshot: Snapshot, policy: Policy, gpu: Gpu, process: Process) -> ProcessView:
+    limits, age, owner = policy.for_process(gpu, process), snapshot.age(process), process.owner
+    # One look sees only the last few seconds, so this is the longest that it can have been idle.
+    idle_for = age if process.active is False else None
+    return ProcessView(
+        pid=process.pid,
+        user=owner.user or None,
+        command=owner.command or None,
+        kind=process.kind,
+        memory_bytes=process.memory,
+        utilization_ratio=process.utilization,
+        age_seconds=age,
+        time_limit_seconds=limits.time,
+        idle_limit_seconds=limits.idle,
+        runaway="overtime" if is_overtime(limits, age) else "maybe_idle" if is_idle(limits, idle_for) else None,
+        **{key: value or None for key, value in owner.workload._asdict().items()},
+    )

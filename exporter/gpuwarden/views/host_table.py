@@ -1,0 +1,115 @@
+"""The host as a table: a row for each GPU and MIG device, and under it those who hold it."""
+
+from collections.abc import Iterator
+
+from gpuwarden.model import ProcessKind
+from gpuwarden.text import printable
+from gpuwarden.units import GIB, format_duration, format_size
+from gpuwarden.views.host import GpuView, HostView, MigView, ProcessView, ReservationView
+from gpuwarden.views.screen import BOLD, DIM, GREEN, RED, UNKNOWN, YELLOW, Column, Screen, Styled, celsius, percent
+
+Row = list[str | Styled]
+
+DEVICE_COLUMNS = (
+    Column("GPU"),
+    Column("NAME", spare=4),
+    Column("MODE", spare=1),
+    Column("TEMP", right=True),
+    Column("UTIL", right=True, spare=2),
+    Column("MEMORY", right=True, spare=3),
+    Column("STATE"),
+    Column(""),
+)
+# User, command, pid, memory, age, job and remark. Their units say what they are, so they need no heading.
+HOLDER_COLUMNS = (
+    Column(""),
+    Column("", spare=1),
+    Column(""),
+    Column("", right=True, spare=2),
+    Column("", right=True),
+    Column("", spare=3),
+    Column(""),
+)
+INDENT = "     "
+STATE_STYLES = {"free": GREEN, "reserved": YELLOW, "unknown": YELLOW, "unavailable": DIM, "lost": RED}
+
+
+def draw_host(host: HostView, screen: Screen) -> Iterator[str]:
+    named = {"driver": host.driver_version, "CUDA": host.cuda_version}
+    versions = [f"{name} {version}" for name, version in named.items() if version]
+    yield screen.paragraph(", ".join([printable(host.host), *versions]), BOLD)
+    if not host.gpus:
+        yield screen.paragraph("This host has no GPU that you may open.")
+        return
+    groups = [group for gpu in host.gpus for group in _groups(gpu, host.coldest_free)]
+    heading, *devices = screen.table(DEVICE_COLUMNS, [device for device, _ in groups])
+    holders = iter(screen.table(HOLDER_COLUMNS, [row for _, rows in groups for row in rows], INDENT)[1:])
+    yield heading
+    for device, (_, rows) in zip(devices, groups, strict=True):
+        yield device
+        yield from (next(holders) for _ in rows)
+    if any(gpu.processes_hidden for gpu in host.gpus):
+        yield screen.paragraph("Processes outside this container are hidden; only their memory shows.", DIM)
+
+
+def _groups(gpu: GpuView, coldest_free: str | None) -> Iterator[tuple[Row, list[Row]]]:
+    """Each device's row, with its holders' rows."""
+    name = gpu.name.removeprefix("NVIDIA ") or UNKNOWN
+    mode = (gpu.compute_mode or UNKNOWN).removesuffix("_process")
+    readings = celsius(gpu.temperature_celsius), percent(gpu.utilization_ratio), _memory(gpu)
+    in_mig = {pid for mig in gpu.mig_devices for pid in mig.pids or ()}
+    pids = {process.pid for process in gpu.processes or ()} - in_mig
+    state = _state(gpu, coldest_free)
+    remark = Styled(gpu.fault, RED) if gpu.fault else Styled("; ".join(gpu.remarks), YELLOW)
+    yield [str(gpu.index), name, mode, *readings, state, remark], _holders(gpu, gpu.uuid, pids)
+    for mig in gpu.mig_devices:
+        label = f" {mig.gpu_instance}/{mig.compute_instance}"
+        row: Row = [label, f"MIG {mig.profile}", "", "", "", _memory(mig), _state(mig, coldest_free), ""]
+        yield row, _holders(gpu, mig.uuid, set(mig.pids or ()))
+
+
+def _memory(device: GpuView | MigView) -> str:
+    used, total = device.memory_used_bytes, device.memory_total_bytes
+    return UNKNOWN if used is None or total is None else f"{used / GIB:.1f}/{total / GIB:.0f}GiB"
+
+
+def _state(device: GpuView | MigView, coldest_free: str | None) -> Styled:
+    if device.uuid == coldest_free:
+        return Styled("coldest free", f"{BOLD};{GREEN}")
+    return Styled(device.state, STATE_STYLES.get(device.state, ""))
+
+
+def _holders(gpu: GpuView, uuid: str, pids: set[int]) -> list[Row]:
+    processes = [process for process in gpu.processes or () if process.pid in pids]
+    rows = [
+        _holder(process, process.command or UNKNOWN, process.memory_bytes, _job(process), _runaway(process))
+        for process in sorted(processes, key=lambda process: -(process.memory_bytes or 0))
+    ]
+    claims = [claim for claim in gpu.reservations if claim.uuid == uuid and not claim.started]
+    return rows + [_holder(claim, "(reservation)", None, "", "") for claim in claims]
+
+
+def _holder(
+    holder: ProcessView | ReservationView, command: str, memory: int | None, job: str, remark: str | Styled
+) -> Row:
+    pid = f"pid {holder.pid or UNKNOWN}"
+    age = UNKNOWN if holder.age_seconds is None else format_duration(round(holder.age_seconds))
+    size = UNKNOWN if memory is None else format_size(memory)
+    return [Styled(holder.user or UNKNOWN, BOLD), command, Styled(pid, DIM), size, age, job, remark]
+
+
+def _job(process: ProcessView) -> str:
+    parts: list[str] = [] if process.kind is ProcessKind.COMPUTE else [process.kind]
+    if process.k8s_pod:
+        parts.append(f"pod {process.k8s_namespace}/{process.k8s_pod}")
+    elif process.job_id:
+        parts.append(f"{process.scheduler} job {process.job_id}")
+    elif process.container_id:
+        parts.append(f"container {process.container_id[:12]}")
+    return ", ".join(parts)
+
+
+def _runaway(process: ProcessView) -> str | Styled:
+    if process.runaway == "overtime":
+        return Styled(f"runaway: over {format_duration(process.time_limit_seconds or 0)}", f"{BOLD};{RED}")
+    return Styled("runaway? idle now", YELLOW) if process.runaway else ""
