@@ -1,13 +1,17 @@
 import gzip
 import random
+import re
+import socket
 import subprocess
 import sys
+import time
 from contextlib import closing
+from email.utils import parsedate_to_datetime
 
 import pytest
 
 from gpuwarden.errors import ConfigError
-from gpuwarden.web import Page, Server, protocol
+from gpuwarden.web import Page, Server
 from support.tools import tool, unavailable
 from support.web import METRICS, ask, connect, dial, exchange, get
 
@@ -15,14 +19,46 @@ LAST = b"GET /metrics HTTP/1.1\r\nConnection: close\r\n\r\n"
 
 
 def test_the_bytes_of_a_reply(web):
-    assert exchange(web().url, LAST) == (
+    assert re.sub(rb"\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT", b"NOW", exchange(web().url, LAST)) == (
         b"HTTP/1.1 200 OK\r\n"
+        b"Date: NOW\r\n"
         b"Content-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
         b"Content-Length: 30\r\n"
         b"Vary: Accept-Encoding\r\n"
         b"Connection: close\r\n"
         b"\r\n" + METRICS
     )
+
+
+@pytest.mark.parametrize("method", ["GET", "HEAD", "POST"])
+def test_every_reply_is_dated(web, method):
+    before = int(time.time())
+    with closing(connect(web().url)) as client:
+        date = ask(client, method=method).headers["Date"]
+    assert before <= parsedate_to_datetime(date).timestamp() <= time.time()
+
+
+@pytest.mark.parametrize(
+    ("path", "status"),
+    [
+        ("/%6detrics", 200),
+        ("/%6Detric%73?a=%", 200),
+        ("/%2d/ready", 503),
+        ("/%256detrics", 404),
+        ("/metrics%3Fa", 404),
+        ("/metrics%00", 404),
+        ("/%ff%", 404),
+    ],
+)
+def test_a_path_is_decoded_once(web, path, status):
+    assert get(web().url, path).status == status
+
+
+def test_a_function_is_asked_for_its_page_at_each_request(web):
+    server, answers = web(), [Page(b"stalled", "text/plain", 503), Page(b"fine", "text/plain")]
+    server.publish({"/": answers.pop})
+    replies = get(server.url, "/"), get(server.url, "/")
+    assert [(reply.status, reply.body) for reply in replies] == [(200, b"fine"), (503, b"stalled")]
 
 
 def test_one_connection_carries_every_kind_of_request(web):
@@ -49,6 +85,10 @@ def test_one_connection_carries_every_kind_of_request(web):
         ("", False),
         ("gzip;q=0", False),
         ("*, gzip ; Q=0.000", False),
+        ("gzip;\tq=0", False),
+        ("br,\tgzip\t; \tq=0.0\t, *", False),
+        ("br,\tgzip\t;\tq=0.5", True),
+        ("gzip; q=1", True),
         ("*;q=0", False),
         ("notgzip", False),
     ],
@@ -91,6 +131,16 @@ def test_requests_may_be_pipelined_or_come_a_byte_at_a_time(web):
         (b"GET /metrics HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n", 413),
         (b"GET /metrics HTTP/1.1\r\nContent-Length : 5\r\n\r\n", 400),
         (b"GET /metrics HTTP/1.1\r\nno colon\r\n\r\n", 400),
+        (b"GET /metrics HTTP/1.1\r\nA: b\r\r\nContent-Length: 5\r\n\r\n", 400),
+        (b"GET /metrics HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 5\r\n\r\n", 413),
+        (b"GET /metrics HTTP/1.0\r\nConnection: keep-alive\r\n\r\n", 200),
+        (b"GET /metrics HTTP/1.1\r\nConnection: TE, Close\r\n\r\n", 200),
+        (b"GET /metrics\r\n\r\n", 400),
+        (b"GET http://[/metrics HTTP/1.1\r\n\r\n", 400),
+        (b"GET /<script> <script> HTTP/1.1\r\n\r\n", 400),
+        (b"GET /metrics HTTP/1.0\r\nA: ".ljust(16 * 1024 - 4, b"x") + b"\r\n\r\n", 200),
+        (b"GET /metrics HTTP/1.0\r\nA: ".ljust(16 * 1024 - 3, b"x") + b"\r\n\r\n", 431),
+        (b"\r\n" * 10_000, 431),
         (b"GET /" + b"x" * 500_000, 431),
         (b"GET / HTTP/1.1\r\n" + b"a: b\r\n" * 5000 + b"\r\n", 431),
         (b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 400),
@@ -98,28 +148,29 @@ def test_requests_may_be_pipelined_or_come_a_byte_at_a_time(web):
     ],
     ids=lambda value: repr(value)[:50],
 )
-def test_a_request_that_ends_its_connection_gets_one_reply(web, sent, status):
+def test_a_request_that_ends_its_connection_gets_one_reply(web, capfd, sent, status):
     received = exchange(web().url, sent)
     assert received.startswith(b"HTTP/1.1 %d " % status)
     assert received.count(b"HTTP/1.1") == 1
     assert (b"Allow: GET, HEAD" in received) == (status == 405)
+    assert not re.search(rb"(?i)python|html|script", received)
+    assert capfd.readouterr().err == ""
 
 
-def test_mangled_requests_are_parsed_or_refused():
-    chance, outcomes = random.Random(0), set()
-    for _ in range(5000):
+def test_mangled_requests_are_answered_or_refused(web):
+    url, chance, outcomes = web().url, random.Random(0), set()
+    for _ in range(2000):
         sent = bytearray(b"GET /a?b HTTP/1.1\r\nAccept-Encoding: gzip;q=1\r\nContent-Length: 0\r\n\r\n")
         for _ in range(chance.randint(1, 3)):
             at = chance.randrange(len(sent))
             sent[at : at + chance.randint(0, 2)] = chance.choice([b"", b"\r\n", b":", b" ", chance.randbytes(2)])
-        try:
-            parsed = protocol.parse(bytes(sent))
-        except protocol.Refusal as refusal:
-            outcomes.add(refusal.page.status)
-        else:
-            assert parsed is None or sent.removesuffix(parsed[1]).endswith((b"\n\r\n", b"\n\n"))
-            outcomes.add(parsed and parsed[0].method)
-    assert outcomes == {None, "GET", 400, 405, 413}
+        with dial(url) as client:
+            client.sendall(sent)
+            client.shutdown(socket.SHUT_WR)
+            status = client.makefile("rb").read()[9:12]
+        assert status != b"404" or b"\n\r\n" in sent or b"\n\n" in sent  # half a request is not answered
+        outcomes.add(status)
+    assert outcomes == {b"", b"404", b"400", b"405", b"413"}
 
 
 @pytest.mark.parametrize(("address", "host"), [("localhost:0", "127.0.0.1"), ("[::1]:0", "[::1]")])
@@ -169,4 +220,4 @@ def test_a_port_is_refused_while_in_use_and_free_at_once_afterwards(web):
 def test_plain_http_imports_nothing_heavy():
     script = "import sys, gpuwarden.web; gpuwarden.web.Server('127.0.0.1:0', None); print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"ssl", "bcrypt", "yaml", "hashlib", "email", "asyncio", "http.server"} & set(imported)
+    assert not {"bcrypt", "yaml", "hashlib", "asyncio"} & set(imported)

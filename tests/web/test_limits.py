@@ -1,15 +1,17 @@
 import os
+import signal
 import socket
 import ssl
 import struct
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack, closing, suppress
 
 import pytest
 
 from gpuwarden.web import Page, connection
-from gpuwarden.web.loop import MAX_CONNECTIONS
+from gpuwarden.web.acceptor import MAX_CONNECTIONS
 from support.tools import eventually
 from support.web import METRICS, TLS, ask, connect, dial, get, is_closed, replace
 
@@ -61,6 +63,34 @@ def test_a_flood_displaces_no_connection_from_another_address(web):
         assert ask(prometheus).body == METRICS
 
 
+def test_a_host_that_allows_few_threads_sheds_connections_too(web, monkeypatch):
+    url, allowed = web().url, threading.active_count() + 3
+
+    def start(thread, real=threading.Thread.start):
+        if threading.active_count() >= allowed:
+            raise RuntimeError("can't start new thread")
+        real(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", start)
+    with ExitStack() as stack:
+        stalled = [stack.enter_context(dial(url)) for _ in range(10)]
+        assert get(url).body == METRICS
+        assert is_closed(stalled[0])
+
+
+def test_signals_are_left_to_the_main_thread(web):
+    server, blocked = web(), set()
+
+    def page():
+        blocked.update(signal.pthread_sigmask(signal.SIG_BLOCK, ()))
+        return Page(b"", "text/plain")
+
+    server.publish({"/": page})
+    get(server.url, "/")
+    assert {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1} <= blocked
+    assert signal.SIGTERM not in signal.pthread_sigmask(signal.SIG_BLOCK, ())
+
+
 def test_trickling_a_request_does_not_put_off_its_deadline(web, monkeypatch):
     monkeypatch.setattr(connection, "REQUEST_SECONDS", 0.3)
     with dial(web().url) as client:
@@ -68,6 +98,19 @@ def test_trickling_a_request_does_not_put_off_its_deadline(web, monkeypatch):
         def cut_off():
             with suppress(ConnectionError):
                 client.send(b"G")
+            return is_closed(client)
+
+        eventually(cut_off)
+
+
+def test_trickling_a_handshake_does_not_put_off_its_deadline(web, authority, monkeypatch):
+    monkeypatch.setattr(connection, "REQUEST_SECONDS", 0.3)
+    with dial(web({"tls_server_config": TLS}).url) as client:
+        client.send(b"\x16\x03\x01\x40\x00")  # announces a record of 16 KiB
+
+        def cut_off():
+            with suppress(ConnectionError):
+                client.send(b"\x01")
             return is_closed(client)
 
         eventually(cut_off)

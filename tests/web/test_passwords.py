@@ -4,6 +4,8 @@ from contextlib import ExitStack, closing
 import bcrypt
 import pytest
 
+from gpuwarden.web import connection
+from gpuwarden.web.connection import Connection
 from support.tools import eventually
 from support.web import METRICS, ask, connect, get, hashed, login, replace
 
@@ -61,6 +63,36 @@ def test_probes_need_no_password(web):
     assert (get(url, "/-/healthy").status, get(url, "/-/ready").status) == (200, 503)
 
 
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/%6detrics",
+        "/%2fmetrics",
+        "/-/healthy%2f..%2f..%2fmetrics",
+        "/-/healthy/%2e%2e/%2e%2e/metrics",
+        "/-/healthy%3f/../../metrics",
+        "/-/healthy%00/metrics",
+        "/-/%2568ealthy",
+        "/metrics?/-/healthy",
+        "/metrics#/-/healthy",
+        "//-/metrics",
+    ],
+)
+def test_no_spelling_of_a_path_gets_past_the_password(web, path):
+    assert get(web(CONFIG).url, path).status == 401
+
+
+def test_an_encoded_probe_path_gives_only_the_probe(web):
+    assert get(web(CONFIG).url, "/%2d/%68ealthy").body == b"healthy\n"
+
+
+def test_a_client_that_waits_too_long_for_its_check_is_dropped(web, checks, monkeypatch):
+    monkeypatch.setattr(connection, "REPLY_SECONDS", 0.1)
+    checks.gate.clear()
+    with pytest.raises(ConnectionError):
+        get(web(CONFIG).url, headers=RIGHT)
+
+
 @pytest.mark.parametrize("prefix", ["$2a", "$2b", "$2y"])
 def test_hashes_and_passwords_from_other_tools(web, prefix):
     password = "p\u00e4ss:word" * 10  # longer than the 72 bytes that count
@@ -81,17 +113,26 @@ def test_an_unknown_user_costs_a_check_too(web, checks):
     assert checks == ["guess"]
 
 
-def test_guesses_hold_up_neither_a_known_password_nor_another_address(web, checks):
+def test_guesses_hold_up_neither_a_known_password_nor_another_address(web, checks, monkeypatch):
+    queued = []
+
+    def wait_until(client, done, real=Connection.wait_until):
+        queued.append(client.peer)
+        real(client, done)
+
     url = web(CONFIG).url
     assert get(url, headers=RIGHT).status == 200
     checks.gate.clear()
+    monkeypatch.setattr(Connection, "wait_until", wait_until)
     with ExitStack() as stack:
         for number in range(300):
             guesser = stack.enter_context(closing(connect(url, source="127.0.0.2")))
             guesser.request("GET", "/metrics", headers=login("prometheus", f"guess {number}"))
+        eventually(lambda: len(checks) == 2 and len(queued) > 200)
         newcomer = stack.enter_context(closing(connect(url)))
         newcomer.request("GET", "/metrics", headers=login("grafana", "other"))
-        eventually(lambda: len(checks) == 2)
+        eventually(lambda: "127.0.0.1" in queued)
+        assert len(checks) == 2
         assert get(url, headers=RIGHT).body == METRICS
         checks.gate.set()
         assert newcomer.getresponse().status == 200

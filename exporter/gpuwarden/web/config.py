@@ -2,14 +2,18 @@
 
 import logging
 import os
+import threading
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from gpuwarden.errors import ConfigError
+from gpuwarden.web.connection import Connection
 
-# TLS, bcrypt and YAML take megabytes each, so they are imported only once a file asks for them.
+# bcrypt and YAML take megabytes each, so they are imported only once a file asks for them.
 if TYPE_CHECKING:
     from gpuwarden.configfile import Setting
-    from gpuwarden.web.passwords import Users
+    from gpuwarden.web.passwords import Checker
     from gpuwarden.web.tls import Tls
 
 log = logging.getLogger(__name__)
@@ -25,14 +29,14 @@ _HEADERS = {  # with the values allowed, if not any
 
 class Settings(NamedTuple):
     tls: "Tls | None" = None
-    users: "Users | None" = None
-    headers: str = ""  # whole lines, ready to send
+    admits: Callable[[str, Connection], bool] | None = None  # judges an Authorization header
+    headers: Mapping[str, str] = {}
 
     def protections(self) -> set[str]:
         present = {
             "TLS": self.tls,
             "client certificates": self.tls and self.tls.requires_certificate,
-            "passwords": self.users,
+            "passwords": self.admits,
         }
         return {name for name, value in present.items() if value}
 
@@ -42,41 +46,48 @@ class Config:
         if file == "":
             raise ConfigError("the web configuration file's name is empty")
         self._file = file or ""
+        self._lock = threading.Lock()
+        self._checker: Checker | None = None  # one for good, so that a reload forgets no verdict
         self._stamps: dict[str, object] = {}
         self._settings = self._read() if file else Settings()
         if file and not self._settings.protections():
             log.warning("%s sets neither TLS nor passwords", file)
 
     def current(self) -> Settings:
-        if any(_stamp(path) != stamp for path, stamp in self._stamps.items()):
-            try:
-                settings = self._read()
-                # A file caught half written is valid YAML too, and must not open the port to everyone.
-                if lost := self._settings.protections() - settings.protections():
-                    raise ConfigError(f"{self._file}: turning off {' and '.join(sorted(lost))} takes a restart")
-            except (ConfigError, OSError) as error:
-                log.error("keeping the previous web configuration: %s", error)
-            else:
-                log.info("reloaded the web configuration from %s", self._file)
-                self._settings = settings
-        return self._settings
+        with self._lock:
+            if any(_stamp(path) != stamp for path, stamp in self._stamps.items()):
+                self._reload()
+            return self._settings
+
+    def _reload(self) -> None:
+        try:
+            settings = self._read()
+            # A file caught half written is valid YAML too, and must not open the port to everyone.
+            if lost := self._settings.protections() - settings.protections():
+                raise ConfigError(f"{self._file}: turning off {' and '.join(sorted(lost))} takes a restart")
+        except (ConfigError, OSError) as error:
+            log.error("keeping the previous web configuration: %s", error)
+        else:
+            log.info("reloaded the web configuration from %s", self._file)
+            self._settings = settings
 
     def _read(self) -> Settings:
         from gpuwarden import configfile
 
         self._stamps = {self._file: _stamp(self._file)}
         sections = configfile.load(self._file).section(("tls_server_config", "basic_auth_users", "http_server_config"))
-        tls = users = None
+        tls = admits = None
         if section := sections.get("tls_server_config"):
             from gpuwarden.web.tls import Tls
 
             tls = Tls(section, self._locate)
         if section := sections.get("basic_auth_users"):
-            from gpuwarden.web.passwords import read_users
+            from gpuwarden.web.passwords import Checker, read_users
 
-            users = read_users(section)
+            self._checker = self._checker or Checker()
+            admits = partial(self._checker.admits, read_users(section))
         section = sections.get("http_server_config")
-        return Settings(tls, users, _read_headers(section) if section else "")
+        return Settings(tls, admits, _read_headers(section) if section else {})
 
     def _locate(self, setting: "Setting") -> str:
         """The file that a setting names, which is watched from now on."""
@@ -100,17 +111,17 @@ def _stamp(path: str) -> object:
     return status.st_ino, status.st_ctime_ns, status.st_size
 
 
-def _read_headers(section: "Setting") -> str:
+def _read_headers(section: "Setting") -> dict[str, str]:
     entries = section.section(("http2", "headers"))
     if "http2" in entries and entries["http2"].flag():
         entries["http2"].fail("only HTTP/1.1 is spoken; set this to false or leave it out")
     names = {name.lower().replace("-", "_"): name for name in _HEADERS}
-    lines = ""
+    headers = {}
     for key, entry in entries["headers"].section(names).items() if "headers" in entries else ():
         if entry.empty or not (value := entry.text().strip()):
             continue
         if not (value.isascii() and value.isprintable()):
             entry.fail("expected one line of ASCII text")
         allowed = _HEADERS[names[key]]
-        lines += f"{names[key]}: {entry.choice(allowed) if allowed else value}\r\n"
-    return lines
+        headers[names[key]] = entry.choice(allowed) if allowed else value
+    return headers

@@ -1,77 +1,80 @@
-"""One client's socket. Each operation is a generator that yields what it is waiting for, so none ever blocks."""
+"""One client's socket, with a time limit for each stage of a request."""
 
+import io
 import socket
+import threading
 import time
-from collections.abc import Callable, Generator
-from select import EPOLLIN, EPOLLOUT
-from typing import Any, TypeVar
-
-from gpuwarden.web import protocol
-
-T = TypeVar("T")
-Waiting = Generator[int, None, T]  # yields an epoll event, or WAKE
-WAKE = 0  # go on at the next Loop.wake()
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
 REQUEST_SECONDS = 10  # for the TLS handshake and a whole request
 REPLY_SECONDS = 30
 IDLE_SECONDS = 330  # Prometheus gives up an idle connection at 300 s, and should be the one to close it
 
-_CHUNK = 16 * 1024  # a whole TLS record, so that none is left half read where epoll cannot see it
+_CHUNK = 16 * 1024
 
 
-class Connection:
+class Connection(io.RawIOBase):
+    """Belongs to one thread. Others may call only `wake` and `drop`."""
+
     def __init__(self, client: socket.socket, peer: str) -> None:
-        client.setblocking(False)
         self.socket, self.peer = client, peer
-        self.pauses: dict[type[OSError], int] = {}  # further errors that only mean "not yet", and their events
-        self._received = b""
+        self._woken = threading.Event()
+        self._dropped = False
         self.allow(REQUEST_SECONDS)
 
     def allow(self, seconds: float) -> None:
         """Start the clock on the next stage. Bytes that trickle in or out do not restart it."""
         self.since = time.monotonic()
-        self.deadline = self.since + seconds
+        self._deadline = self.since + seconds
 
-    def peek(self) -> Waiting[bytes]:
-        return (yield from self.retry(EPOLLIN, self.socket.recv, 1, socket.MSG_PEEK))
+    def timed_socket(self) -> socket.socket:
+        """The socket, set up so that its next operation ends by the deadline."""
+        self.socket.settimeout(self._seconds_left())
+        return self.socket
 
-    def request(self) -> Waiting[protocol.Request]:
-        while not (parsed := protocol.parse(self._received)):
-            self._received += yield from self._receive()
-        request, self._received = parsed
-        self.allow(REPLY_SECONDS)
-        return request
+    def readable(self) -> bool:
+        return True
 
-    def send(self, head: bytes, body: bytes) -> Waiting[None]:
+    def readinto(self, buffer: Any) -> int:
+        if count := self.timed_socket().recv_into(buffer):
+            return count
+        raise ConnectionAbortedError  # http.server would take the end of input for the end of a request
+
+    def send(self, head: bytes, body: bytes) -> None:
+        # A small reply leaves in one piece, and a large body is never copied.
         for part in (memoryview(head + body[:_CHUNK]), memoryview(body)[_CHUNK:]):
             while part:
-                part = part[(yield from self.retry(EPOLLOUT, self.socket.send, part)) :]
+                part = part[self.timed_socket().send(part) :]
 
-    def idle(self) -> Waiting[None]:
-        """Wait for the next request. If it is here already, the other clients still get their turn first."""
-        self.allow(IDLE_SECONDS)
-        yield EPOLLOUT if self._received else EPOLLIN
-        self.allow(REQUEST_SECONDS)
-
-    def drain(self) -> Waiting[None]:
+    def drain(self) -> None:
         """Closing with input unread would reset the connection, and the client could lose our last reply."""
         self.allow(REQUEST_SECONDS)
         self.socket.shutdown(socket.SHUT_WR)
-        while True:
-            yield EPOLLIN
-            yield from self._receive()
+        while self.timed_socket().recv(_CHUNK):
+            pass
 
-    def _receive(self) -> Waiting[bytes]:
-        if data := (yield from self.retry(EPOLLIN, self.socket.recv, _CHUNK)):
-            return data
-        raise ConnectionAbortedError
+    def wait_until(self, done: Callable[[], bool]) -> None:
+        """`done` is asked again after each `wake`."""
+        while not done():
+            self._woken.wait(self._seconds_left())
+            self._woken.clear()
 
-    def retry(self, event: int, operation: Callable[..., T], *arguments: Any) -> Waiting[T]:
-        while True:
-            try:
-                return operation(*arguments)
-            except BlockingIOError:
-                awaited = event
-            except tuple(self.pauses) as pause:
-                awaited = self.pauses[type(pause)]
-            yield awaited
+    def wake(self) -> None:
+        self._woken.set()
+
+    def drop(self) -> None:
+        """Make the connection's thread give up whatever it is waiting for."""
+        self._dropped = True
+        self.wake()
+        with suppress(OSError):
+            # SSLSocket's own method turns encryption off first, under a thread that may be sending.
+            socket.socket.shutdown(self.socket, socket.SHUT_RDWR)
+
+    def _seconds_left(self) -> float:
+        if self._dropped:
+            raise ConnectionAbortedError
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise TimeoutError("timed out")
+        return left

@@ -35,7 +35,6 @@ def listen(address: str) -> socket.socket:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with suppress(OSError):  # a sandbox's kernel may lack it
         listener.setsockopt(socket.IPPROTO_TCP, _TCP_NOTSENT_LOWAT, 128 * 1024)
-    listener.setblocking(False)
     return listener
 
 

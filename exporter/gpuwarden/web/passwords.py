@@ -6,13 +6,13 @@ import os
 import re
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import bcrypt
 
 from gpuwarden.configfile import Setting
-from gpuwarden.web.connection import WAKE, Waiting
+from gpuwarden.web.connection import Connection
 
 MAX_COST = 16  # a check then takes seconds
 _HASH = r"\$2[aby]\$([0-9]{2})\$[./A-Za-z0-9]{21}[.Oeu][./A-Za-z0-9]{31}"
@@ -36,7 +36,7 @@ def read_users(section: Setting) -> Users:
 
 @dataclass(eq=False)
 class _Attempt:
-    peer: str
+    connection: Connection
     fingerprint: bytes
     password: bytes
     hashed: bytes
@@ -46,8 +46,7 @@ class _Attempt:
 class Checker:
     """Remembers verdicts, and reaches new ones on a thread of its own, one at a time."""
 
-    def __init__(self, wake: Callable[[], None]) -> None:
-        self._wake = wake
+    def __init__(self) -> None:
         self._secret = os.urandom(32)
         self._lock = threading.Lock()
         self._right: set[bytes] = set()  # apart from the wrong ones, which therefore cannot push them out
@@ -55,7 +54,7 @@ class Checker:
         self._waiting: list[_Attempt] = []
         self._working = False
 
-    def admits(self, users: Users, authorization: str, peer: str) -> Waiting[bool]:
+    def admits(self, users: Users, authorization: str, connection: Connection) -> bool:
         try:
             scheme, encoded = authorization.split()
             user, password = base64.b64decode(encoded, validate=True).split(b":", 1)
@@ -68,13 +67,13 @@ class Checker:
         exists = user in users
         fingerprint = hmac.digest(self._secret, b"%d%b%b:%b" % (exists, hashed, user, password), "sha256")
         if not self._decided(fingerprint):
-            yield from self._queue(_Attempt(peer, fingerprint, password, hashed, exists))
+            self._queue(_Attempt(connection, fingerprint, password, hashed, exists))
         return fingerprint in self._right
 
     def _decided(self, fingerprint: bytes) -> bool:
         return fingerprint in self._right or fingerprint in self._wrong
 
-    def _queue(self, attempt: _Attempt) -> Waiting[None]:
+    def _queue(self, attempt: _Attempt) -> None:
         with self._lock:
             if not self._working:
                 # Not a daemon: an interpreter that exits under bcrypt's native code can abort.
@@ -82,8 +81,7 @@ class Checker:
                 self._working = True
             self._waiting.append(attempt)
         try:
-            while not self._decided(attempt.fingerprint):
-                yield WAKE
+            attempt.connection.wait_until(lambda: self._decided(attempt.fingerprint))
         finally:
             with self._lock:
                 self._waiting.remove(attempt)
@@ -94,12 +92,16 @@ class Checker:
                 self._right.add(attempt.fingerprint)
             else:
                 self._wrong.append(attempt.fingerprint)
-            self._wake()
+            with self._lock:
+                for waiting in self._waiting:
+                    if waiting.fingerprint == attempt.fingerprint:
+                        waiting.connection.wake()
 
     def _next(self) -> _Attempt | None:
         """The oldest attempt of the address that is trying the fewest passwords, so that guessers wait longest."""
         with self._lock:
             undecided = [attempt for attempt in self._waiting if not self._decided(attempt.fingerprint)]
-            guesses = Counter(peer for peer, _ in {(attempt.peer, attempt.fingerprint) for attempt in undecided})
+            distinct = {(attempt.connection.peer, attempt.fingerprint) for attempt in undecided}
+            guesses = Counter(peer for peer, _ in distinct)
             self._working = bool(undecided)
-            return min(undecided, key=lambda attempt: guesses[attempt.peer], default=None)
+            return min(undecided, key=lambda attempt: guesses[attempt.connection.peer], default=None)

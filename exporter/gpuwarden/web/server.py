@@ -1,73 +1,46 @@
 """Answers requests from a table of pages."""
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
-from typing import TYPE_CHECKING
 
-from gpuwarden.web import listener, protocol
+from gpuwarden.web import listener
+from gpuwarden.web.acceptor import Acceptor
 from gpuwarden.web.config import Config, Settings
-from gpuwarden.web.connection import Connection, Waiting
-from gpuwarden.web.loop import Loop
-from gpuwarden.web.page import Page
-
-if TYPE_CHECKING:
-    from gpuwarden.web.passwords import Checker
+from gpuwarden.web.connection import Connection
+from gpuwarden.web.handler import Handler
+from gpuwarden.web.page import Page, error_page
 
 # These need no password: a Kubernetes probe cannot take one from a Secret, and they say nothing about anyone.
 PROBE_PATHS = ("/-/healthy", "/-/ready")
 
-_NOT_FOUND = protocol.error_page(HTTPStatus.NOT_FOUND)
-_UNAUTHORIZED = protocol.error_page(HTTPStatus.UNAUTHORIZED)
+Pages = Mapping[str, Page | Callable[[], Page]]
 
 
 class Server:
     def __init__(self, listen_address: str, config_file: str | None = None) -> None:
-        self._config = Config(config_file)
-        self._pages: Mapping[str, Page] = {}
+        config = Config(config_file)
+        self._pages: Pages = {}
         listening = listener.listen(listen_address)
-        self.url = f"{'https' if self._config.current().tls else 'http'}://{listener.authority(listening)}"
+        self.url = f"{'https' if config.current().tls else 'http'}://{listener.authority(listening)}"
         self.loopback_only = listener.is_loopback(listening)
-        self._loop = Loop(listening, self._converse)
+        self._acceptor = Acceptor(listening, serve=lambda client: Handler(client, config, self._find_page).handle())
 
-    def publish(self, pages: Mapping[str, Page]) -> None:
-        """Replace every page at once. Replies under way finish with the old ones."""
+    def publish(self, pages: Pages) -> None:
+        """Replace every page at once. Replies under way finish with the old ones.
+
+        A function is called for each request, on the client's thread, and must not block.
+        """
         self._pages = dict(pages)
 
     def start(self) -> None:
-        self._loop.start()
+        self._acceptor.start()
 
     def close(self) -> None:
-        self._loop.close()
+        self._acceptor.close()
 
-    def _converse(self, connection: Connection) -> Waiting[None]:
-        agreed = self._config.current()
-        try:
-            if agreed.tls:
-                yield from agreed.tls.handshake(connection)
-            while (yield from self._answer(connection, agreed)):
-                yield from connection.idle()
-        except protocol.Refusal as refusal:
-            yield from connection.send(*protocol.reply(protocol.Request(), refusal.page, agreed.headers))
-            yield from connection.drain()
-
-    def _answer(self, connection: Connection, agreed: Settings) -> Waiting[bool]:
-        """Reply to one request, and say whether another may follow."""
-        request = yield from connection.request()
-        settings = self._config.current()
-        if settings is not agreed:  # the client must shake hands again, under the new certificates
-            request = request._replace(keep_alive=False)
-        admitted = (
-            not settings.users
-            or request.path in PROBE_PATHS
-            or (yield from self._passwords.admits(settings.users, request.authorization, connection.peer))
-        )
-        page = self._pages.get(request.path, _NOT_FOUND) if admitted else _UNAUTHORIZED
-        yield from connection.send(*protocol.reply(request, page, settings.headers))
-        return request.keep_alive
-
-    @cached_property
-    def _passwords(self) -> "Checker":
-        from gpuwarden.web.passwords import Checker
-
-        return Checker(self._loop.wake)
+    def _find_page(self, path: str, authorization: str, settings: Settings, connection: Connection) -> Page:
+        # The exemption and the look-up use the same path, so no spelling of it can get past the password.
+        if settings.admits and path not in PROBE_PATHS and not settings.admits(authorization, connection):
+            return error_page(HTTPStatus.UNAUTHORIZED)
+        page = self._pages.get(path) or error_page(HTTPStatus.NOT_FOUND)
+        return page if isinstance(page, Page) else page()

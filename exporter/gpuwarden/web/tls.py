@@ -1,16 +1,16 @@
 """The `tls_server_config` section, and the handshake that it describes."""
 
 import ipaddress
+import socket
 import ssl
 from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
-from select import EPOLLIN, EPOLLOUT
 from typing import Any
 
 from gpuwarden.configfile import Setting
-from gpuwarden.web.connection import Connection, Waiting
-from gpuwarden.web.protocol import Refusal
+from gpuwarden.web.connection import Connection
+from gpuwarden.web.page import Refusal
 
 _KEYS = (
     "cert_file",
@@ -65,13 +65,13 @@ class Tls:
                 names.fail("needs client_auth_type: RequireAndVerifyClientCert")
             self._allowed_names = {_canonical(name.text()) for name in names.items()} or names.fail("lists no name")
 
-    def handshake(self, connection: Connection) -> Waiting[None]:
-        if (yield from connection.peek()) != _HANDSHAKE_RECORD:
+    def handshake(self, connection: Connection) -> None:
+        if connection.timed_socket().recv(1, socket.MSG_PEEK) != _HANDSHAKE_RECORD:
             raise Refusal(HTTPStatus.BAD_REQUEST, "this port speaks HTTPS")
         secured = self._context.wrap_socket(connection.socket, server_side=True, do_handshake_on_connect=False)
         connection.socket = secured
-        connection.pauses = {ssl.SSLWantReadError: EPOLLIN, ssl.SSLWantWriteError: EPOLLOUT}
-        yield from connection.retry(EPOLLIN, secured.do_handshake)
+        connection.timed_socket()
+        secured.do_handshake()
         if self._allowed_names and self._allowed_names.isdisjoint(_alternative_names(secured.getpeercert())):
             raise Refusal(HTTPStatus.FORBIDDEN, "the certificate has none of client_allowed_sans")
 
