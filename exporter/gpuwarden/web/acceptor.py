@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS = 256
 
+_FEW_CONNECTIONS = 8
 _M_ARENA_MAX = -8
 
 
@@ -34,8 +35,7 @@ class Acceptor:
 
     def start(self) -> None:
         # glibc would give threads up to eight heaps for each core, and keep them: 30 MiB after one burst of clients.
-        with suppress(AttributeError):  # other C libraries lack the call
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        _call_glibc("mallopt", _M_ARENA_MAX, 1)
         self._thread.start()
 
     def close(self) -> None:
@@ -91,6 +91,8 @@ class Acceptor:
             with self._lock:  # so that _shed never acts on a descriptor that has been reused
                 del self._open[connection]
                 connection.socket.close()
+                if len(self._open) == _FEW_CONNECTIONS:  # a burst is ending, so give its buffers back
+                    _call_glibc("malloc_trim", 0)
 
     def _shed(self) -> bool:
         """Drop the longest-waiting connection of the address that has the most, so that a flood displaces itself."""
@@ -103,3 +105,8 @@ class Acceptor:
             chosen.drop()
         thread.join()  # or a flood could start threads faster than they end
         return True
+
+
+def _call_glibc(name: str, *arguments: int) -> None:
+    with suppress(AttributeError):  # other C libraries lack these calls
+        getattr(ctypes.CDLL(None), name)(*arguments)
