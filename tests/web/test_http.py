@@ -157,6 +157,10 @@ def test_a_request_that_ends_its_connection_gets_one_reply(web, capfd, sent, sta
     assert capfd.readouterr().err == ""
 
 
+def test_a_refusal_after_a_head_request_has_its_body(web):
+    assert exchange(web().url, b"HEAD /metrics HTTP/1.1\r\n\r\n\x16").endswith(b"\r\n\r\n400 Bad Request\n")
+
+
 def test_mangled_requests_are_answered_or_refused(web):
     url, chance, outcomes = web().url, random.Random(0), set()
     for _ in range(2000):

@@ -63,20 +63,14 @@ class Acceptor:
     def _admit(self, connection: Connection) -> None:
         if len(self._open) >= self._capacity:
             self._shed()
-        while not self._start_thread(connection):
-            if not self._shed():
-                connection.socket.close()
-                return
-
-    def _start_thread(self, connection: Connection) -> bool:
-        thread = threading.Thread(target=self._attend, args=(connection,), name="client", daemon=True)
-        with self._lock:
-            try:
+        while True:
+            thread = threading.Thread(target=self._attend, args=(connection,), name="client", daemon=True)
+            with self._lock, suppress(RuntimeError):  # the host's limit on threads may be lower than ours
                 thread.start()
-            except RuntimeError:  # the host's limit on tasks is lower than ours
-                return False
-            self._open[connection] = thread
-        return True
+                self._open[connection] = thread
+                return
+            if not self._shed():
+                return connection.socket.close()
 
     def _attend(self, connection: Connection) -> None:
         try:

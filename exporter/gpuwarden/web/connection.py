@@ -16,11 +16,11 @@ _CHUNK = 16 * 1024
 
 
 class Connection(io.RawIOBase):
-    """Belongs to one thread. Others may call only `wake` and `drop`."""
+    """Belongs to one thread. Others may only set `woken` or call `drop`."""
 
     def __init__(self, client: socket.socket, peer: str) -> None:
         self.socket, self.peer = client, peer
-        self._woken = threading.Event()
+        self.woken = threading.Event()
         self._dropped = False
         self.allow(REQUEST_SECONDS)
 
@@ -56,18 +56,15 @@ class Connection(io.RawIOBase):
             pass
 
     def wait_until(self, done: Callable[[], bool]) -> None:
-        """`done` is asked again after each `wake`."""
+        """`done` is asked again each time `woken` is set."""
         while not done():
-            self._woken.wait(self._seconds_left())
-            self._woken.clear()
-
-    def wake(self) -> None:
-        self._woken.set()
+            self.woken.wait(self._seconds_left())
+            self.woken.clear()
 
     def drop(self) -> None:
         """Make the connection's thread give up whatever it is waiting for."""
         self._dropped = True
-        self.wake()
+        self.woken.set()
         with suppress(OSError):
             # SSLSocket's own method turns encryption off first, under a thread that may be sending.
             socket.socket.shutdown(self.socket, socket.SHUT_RDWR)

@@ -48,6 +48,7 @@ class _HeadReader(io.BufferedReader):
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    command = ""
     rfile: _HeadReader
 
     def __init__(self, connection: Connection, config: Config, find_page: FindPage) -> None:
@@ -60,7 +61,12 @@ class Handler(BaseHTTPRequestHandler):
         try:
             if self._settings.tls:
                 self._settings.tls.handshake(self._connection)
-            while self._answer():
+            while True:
+                self.rfile.begin_request()
+                self.handle_one_request()
+                if self.close_connection:
+                    return
+                self.command = ""  # or a refusal after a HEAD would lose its body
                 self._connection.allow(limits.IDLE_SECONDS)
                 self.rfile.peek(1)
                 self._connection.allow(limits.REQUEST_SECONDS)
@@ -69,45 +75,36 @@ class Handler(BaseHTTPRequestHandler):
             self._reply(refusal.page)
             self._connection.drain()
 
-    def _answer(self) -> bool:
-        """Reply to one request, and say whether another may follow."""
-        self.rfile.begin_request()
-        self.handle_one_request()
-        return not self.close_connection
-
-    def do_GET(self, *, with_body: bool = True) -> None:
+    def do_GET(self) -> None:
         self._connection.allow(limits.REPLY_SECONDS)
-        self._check_request()
+        path = self._checked_path()
         agreed, self._settings = self._settings, self._config.current()
         self.close_connection = (
             self._settings is not agreed  # the client must shake hands again, under the new certificates
             or self.request_version == "HTTP/1.0"
             or "close" in self._header("Connection").lower()
         )
-        page = self._find_page(self._decoded_path(), self._header("Authorization"), self._settings, self._connection)
-        self._reply(page, gzip=_accepts_gzip(self._header("Accept-Encoding")), with_body=with_body)
+        page = self._find_page(path, self._header("Authorization"), self._settings, self._connection)
+        self._reply(page, gzip=_accepts_gzip(self._header("Accept-Encoding")))
 
-    def do_HEAD(self) -> None:
-        self.do_GET(with_body=False)
+    do_HEAD = do_GET
 
-    def _check_request(self) -> None:
+    def _checked_path(self) -> str:
         # The parser stops at a malformed line without a word, and a Content-Length could hide behind it.
         malformed = self.headers.defects or self.headers.get_payload()
         if malformed or self.request_version not in ("HTTP/1.0", "HTTP/1.1"):
             raise Refusal(HTTPStatus.BAD_REQUEST)
         if "Transfer-Encoding" in self.headers or self._header("Content-Length") not in ("", "0"):
             raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
-
-    def _header(self, name: str) -> str:
-        return ",".join(self.headers.get_all(name, ())).strip()
-
-    def _decoded_path(self) -> str:
         try:
             return unquote(urlsplit(self.path).path) or "/"
         except ValueError:
             raise Refusal(HTTPStatus.BAD_REQUEST) from None
 
-    def _reply(self, page: Page, *, gzip: bool = False, with_body: bool = True) -> None:
+    def _header(self, name: str) -> str:
+        return ",".join(self.headers.get_all(name, ())).strip()
+
+    def _reply(self, page: Page, *, gzip: bool = False) -> None:
         body = page.gzipped() if gzip else page.body
         headers = {
             "Date": self.date_time_string(),
@@ -124,7 +121,7 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
-        self._connection.send(head.getvalue(), body if with_body else b"")
+        self._connection.send(head.getvalue(), b"" if self.command == "HEAD" else body)
 
     def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> NoReturn:
         raise Refusal(_CLIENT_ERRORS.get(code, HTTPStatus(code)))  # without the message, which quotes the request

@@ -42,7 +42,3 @@ def authority(listener: socket.socket) -> str:
     """The host and port, as a URL spells them."""
     host, port, *_ = listener.getsockname()
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-
-
-def is_loopback(listener: socket.socket) -> bool:
-    return authority(listener).startswith(("127.", "[::1]"))

@@ -95,7 +95,7 @@ class Checker:
             with self._lock:
                 for waiting in self._waiting:
                     if waiting.fingerprint == attempt.fingerprint:
-                        waiting.connection.wake()
+                        waiting.connection.woken.set()
 
     def _next(self) -> _Attempt | None:
         """The oldest attempt of the address that is trying the fewest passwords, so that guessers wait longest."""

@@ -21,8 +21,9 @@ class Server:
         config = Config(config_file)
         self._pages: Pages = {}
         listening = listener.listen(listen_address)
-        self.url = f"{'https' if config.current().tls else 'http'}://{listener.authority(listening)}"
-        self.loopback_only = listener.is_loopback(listening)
+        authority = listener.authority(listening)
+        self.url = f"{'https' if config.current().tls else 'http'}://{authority}"
+        self.loopback_only = authority.startswith(("127.", "[::1]"))
         self._acceptor = Acceptor(listening, serve=lambda client: Handler(client, config, self._find_page).handle())
 
     def publish(self, pages: Pages) -> None:
