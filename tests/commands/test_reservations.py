@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from gpuwarden.host import socket_owners
 from gpuwarden.sharing import reservations
 from support.gpus import held, picked, refusal, status, unshare, uuids
 from support.tools import eventually, running, tool, unavailable
@@ -125,7 +126,7 @@ def test_names_that_are_not_reservations_are_ignored(simulate, ending):
 def test_a_reservation_whose_owner_is_unknown_still_counts(simulate, hold, monkeypatch):
     host = simulate({})
     [uuid] = given([hold(host)])
-    monkeypatch.setattr(reservations, "_SOCK_DIAG_BY_FAMILY", 99)  # a request that the kernel does not know
+    monkeypatch.setattr(socket_owners, "_SOCK_DIAG_BY_FAMILY", 99)  # a request that the kernel does not know
     assert [claim[:4] for claim in reservations.list_reservations() if claim.uuid == uuid] == [(uuid, None, "", None)]
 
 

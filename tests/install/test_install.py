@@ -30,7 +30,7 @@ def git_url():
 
 @pytest.fixture(
     scope="module",
-    params=[(source, python) for source in ("wheel", "git_url") for python in ("python3.11", "python3.13")],
+    params=[(source, python) for source in ("wheel", "git_url") for python in ("python3.10", "python3.13")],
     ids="-".join,
 )
 def gpuwarden(request, tmp_path_factory):

@@ -37,7 +37,7 @@ def test_each_value_comes_from_its_own_reading_in_its_unit(simulate):
         "device_overlap": 6, "kernel_timeout_enabled": 7, "integrated": 8, "can_map_host_memory": 9,
     }  # fmt: skip
     memory = {"memory_total": "33GiB", "memory_reserved": "1GiB", "orphaned_memory": "2GiB"}
-    gpu = {"name": "GuardedHandle, big one", "temperature": 57, "utilization": 63, "compute_mode": "exclusive_process"}
+    gpu = {"name": "Card, big one", "temperature": 57, "utilization": 63, "compute_mode": "exclusive_process"}
     values = one_report(simulate({}, gpu | memory | {"cuda": cuda}, cuda="12.8", driver="570.1").env)
     expected = {
         "name": "Card_big_one", "major": 12, "minor": 1, "totalGlobalMem": 32 * 2**30, "sharedMemPerBlock": 49152,

@@ -15,7 +15,8 @@ class Host:
     def __init__(self, file, gpus, **system):
         self.file = file
         self.scenario = {"gpus": [{"profile": "h100"} | gpu for gpu in gpus]} | system
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("CUDA_", "GPUWARDEN_"))}
+        ours = "CUDA_", "GPUWARDEN_", "COLUMNS"
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         self.env = inherited | {"GPUWARDEN_SIMULATE": str(file)}
         self.set(None)
 
