@@ -1,43 +1,50 @@
 # Everything that these targets fetch stays in .venv and .tools. Options go in ARGS: make demo ARGS="--duration 90s"
 
 PYTHON ?= python3
+VENV ?= .venv
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test lint bench generate tools
+.PHONY: demo test quick lint bench generate tools
 
-demo: .venv/.installed tools
-	.venv/bin/gpuwarden demo $(ARGS)
+demo: $(VENV)/.installed tools
+	$(VENV)/bin/gpuwarden demo $(ARGS)
+
+# Most tests wait for a server or a timer, so more run at once than there are cores.
+PYTEST = $(VENV)/bin/pytest --numprocesses=5 --dist=loadscope
 
 test: lint tools
-	.venv/bin/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
-lint: .venv/.installed-dev
-	.venv/bin/ruff check
-	.venv/bin/ruff format --check
-	.venv/bin/mypy
-	.venv/bin/mypy dashboards
+quick: lint
+	$(PYTEST) -m quick $(ARGS)
 
-bench: .venv/.installed-dev .tools/peers/.installed
-	.venv/bin/python benchmarks/run.py $(ARGS)
+lint: $(VENV)/.installed-dev
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	$(VENV)/bin/mypy dashboards
 
-generate: .venv/.installed-dev
-	.venv/bin/python -m gpuwarden.metrics.reference > docs/metrics.md
-	.venv/bin/python dashboards/generate.py
+bench: $(VENV)/.installed-dev .tools/peers/.installed
+	$(VENV)/bin/python benchmarks/run.py $(ARGS)
+
+generate: $(VENV)/.installed-dev
+	$(VENV)/bin/python -m gpuwarden.metrics.reference > docs/metrics.md
+	$(VENV)/bin/python dashboards/generate.py
 
 tools:
 	@scripts/get-tools prometheus alertmanager
 
-.venv/bin/pip .tools/peers/bin/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.12 ...")'
+$(VENV)/bin/pip .tools/peers/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 10) or sys.exit("Python 3.10 or newer is needed: make PYTHON=python3.12 ...")'
 	$(PYTHON) -m venv $(@:/bin/pip=)
 
-.venv/.installed: pyproject.toml | .venv/bin/pip
-	.venv/bin/pip install --quiet --editable .
+$(VENV)/.installed: pyproject.toml | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --editable .
 	@touch $@
 
-.venv/.installed-dev: pyproject.toml | .venv/bin/pip
-	.venv/bin/pip install --quiet --editable '.[dev]'
-	@touch $@ .venv/.installed
+$(VENV)/.installed-dev: pyproject.toml | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --editable '.[dev]'
+	@touch $@ $(VENV)/.installed
 
 # The programs that the benchmarks compare with. They pin their own nvidia-ml-py, so they live apart.
 .tools/peers/.installed: | .tools/peers/bin/pip

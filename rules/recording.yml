@@ -15,7 +15,9 @@ groups:
           )
       # Exists while a GPU has a free slot. When two jobs disagree, the slot is taken.
       - record: gpu:gpuwarden_slots_free:min
-        expr: min by (cluster, instance, gpu, uuid) (gpuwarden_slots - gpuwarden_slots_occupied) > 0
+        expr: |
+          min by (cluster, instance, gpu, uuid) (gpuwarden_slots - gpuwarden_slots_occupied) > 0
+          unless on (cluster, instance, gpu, uuid) gpuwarden_policy_compute_mode{mode="prohibited"}
 
       # Hosts
 

@@ -8,6 +8,16 @@ from support.hosts import Exporter, Host
 from support.rig import Rig
 from support.tools import tool, unavailable
 
+QUICK = "config", "daemon", "nvidia", "web", "test_architecture.py", "test_pick.py", "test_status.py"
+SLOW = "test_faults.py", "test_library.py", "test_prometheus.py"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {item.path.name, item.path.parent.name} & set(QUICK) and item.path.name not in SLOW:
+            item.add_marker("quick")
+
 
 @pytest.fixture
 def simulate(tmp_path):

@@ -1,6 +1,5 @@
 """From a simulated fault, through the real exporter code and the rules with their real waits, to the right alerts."""
 
-import json
 from contextlib import closing
 
 import pytest
@@ -8,10 +7,8 @@ import pytest
 from gpuwarden.model import Fault, Moment, Snapshot
 from gpuwarden.nvidia.plan import EXPORTER_PLAN
 from gpuwarden.policy.limits import Policy
-from gpuwarden.stack.backfill import values_by_series
 from gpuwarden.stack.simulated_exporter import SimulatedExporter
-from support.rules import FILES, GROUPS, succeeds
-from support.tools import tool
+from support.rules import check_history
 
 MINUTES, ONSET = 45, 5
 JOB = {"pid": 5_000_000, "user": "ada", "memory": "4GiB", "utilization": 99}
@@ -32,23 +29,8 @@ def expect(tmp_path):
                 released = Snapshot(exporter.machine.now(), fault=Fault(0, "released"))
                 pages[minute] = exporter.page(None if host else released)
                 exporter.advance(60)
-
-        inputs = [
-            {"series": name, "values": " ".join(str(values.get(minute, "stale")) for minute in range(MINUTES + 1))}
-            for name, values in values_by_series(pages).items()
-        ]
-        fired = {
-            "expr": 'group by (alertname) (present_over_time(ALERTS{alertstate="firing"}[1h]))',
-            "eval_time": f"{MINUTES}m",
-            "exp_samples": [{"labels": f'{{alertname="GPU{name}"}}', "value": 1} for name in alerts.split()],
-        }
-        suite = {
-            "rule_files": list(map(str, FILES)),
-            "group_eval_order": [group["name"] for group in GROUPS],
-            "tests": [{"interval": "1m", "input_series": inputs, "promql_expr_test": [fired]}],
-        }
-        (tmp_path / "test.yml").write_text(json.dumps(suite))
-        succeeds(tool("promtool"), "test", "rules", tmp_path / "test.yml")
+        fired = 'group by (alertname) (present_over_time(ALERTS{alertstate="firing"}[1h]))'
+        check_history(tmp_path, pages, [(fired, MINUTES, [{"alertname": f"GPU{name}"} for name in alerts.split()])])
 
     return check
 

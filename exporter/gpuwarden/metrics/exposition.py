@@ -26,17 +26,16 @@ class Exposition:
         records = {(record.gpu.index, record.gpu.uuid): record for record in state.gpus.values()}
         gpus = {key: record.gpu for key, record in records.items()}
         mig_slots, mig_instances, processes = {}, {}, {}
-        for key, record in records.items():
+        for (index, uuid), record in records.items():
             if devices := record.gpu.mig_devices:
                 occupied = {slot.uuid: slot.occupied for slot in record.gpu.slots or ()}
                 for device in devices:
-                    instance = *key, device.gpu_instance
-                    mig_instances[instance] = device
-                    mig_slots[(*instance, device.compute_instance)] = declarations.MigSlot(
+                    mig_instances[index, uuid, device.gpu_instance] = device
+                    mig_slots[index, uuid, device.gpu_instance, device.compute_instance] = declarations.MigSlot(
                         device, occupied.get(device.uuid)
                     )
             for entry in record.processes if self._names else map(_anonymous, record.processes):
-                processes[(*key, entry.process.pid, entry.process.owner.user, entry.process.owner.command)] = entry
+                processes[index, uuid, entry.process.pid, entry.process.owner.user, entry.process.owner.command] = entry
         accounts = state.usage.by_user if self._names else {}
         opencl = state.snapshot and state.snapshot.opencl
         return {
