@@ -18,11 +18,12 @@ test: lint tools
 quick: lint
 	$(PYTEST) -m quick $(ARGS)
 
+# Grafana's library, which generates the dashboards, needs Python 3.11.
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
-	$(VENV)/bin/mypy dashboards
+	$(VENV)/bin/python -c 'import sys; sys.exit(sys.version_info >= (3, 11))' || $(VENV)/bin/mypy dashboards
 
 bench: $(VENV)/.installed-dev .tools/peers/.installed
 	$(VENV)/bin/python benchmarks/run.py $(ARGS)

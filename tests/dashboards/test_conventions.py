@@ -31,6 +31,7 @@ def properties(table):
     }
 
 
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="Grafana's library needs Python 3.11")
 def test_the_json_is_what_the_source_generates(tmp_path):
     subprocess.run([sys.executable, ROOT / "dashboards/generate.py", tmp_path], check=True)
     generated = {path.stem: json.loads(path.read_text()) for path in tmp_path.iterdir()}

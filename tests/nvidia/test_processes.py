@@ -82,6 +82,12 @@ def test_busy_and_idle_processes_are_told_apart(rig):
     assert idle == {"1": 0, "2": 30, "3": 0}
 
 
+def test_work_from_before_the_last_sample_is_not_counted_again(rig):
+    host = rig({"processes": [made_up(1, utilization=70), made_up(2, utilization=20)]})
+    scrape = host.set(0, processes=[made_up(1, utilization=70), made_up(2)]).step()
+    assert scrape.by("process_utilization_ratio", "pid") == {"1": 0.7, "2": 0}
+
+
 def test_a_video_encoder_alone_is_not_idle(rig):
     host = rig({"encoder": 30, "processes": [made_up(1, encoder=30)]})
     assert host.step(times=3).get("process_last_active_timestamp_seconds") == host.moment.wall

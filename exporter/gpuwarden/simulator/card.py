@@ -16,6 +16,7 @@ class SimulatedCard:
         self.index, self.entry, self.now, self.mig_device = index, entry, now, mig_device
         self._totals: dict[object, float] = defaultdict(float)
         self._totalled_at: dict[object, float] = {}
+        self._last_work: dict[int, tuple[float, Entry]] = {}
 
     def setting(self, key: str, label: str | None = None) -> Any:
         """A key of the scenario. One that is null is not supported."""
@@ -31,6 +32,13 @@ class SimulatedCard:
         processes: list[Entry] = self.entry()["processes"]
         device = self.mig_device
         return [p for p in processes if not device or p["gpu_instance"] == device["gpu_instance"]]
+
+    def working_since(self, since: float) -> list[Entry]:
+        """The living processes that have worked after that time, as they last did."""
+        now, known = self.now().wall, self._last_work
+        seen = ((now, p) if p["utilization"] or p["encoder"] else known.get(p["pid"]) for p in self.processes())
+        self._last_work = {process["pid"]: (time, process) for time, process in filter(None, seen)}
+        return [process for time, process in self._last_work.values() if time > since + 1e-3]
 
     def memory(self) -> tuple[int, int | None, int]:
         """Total, reserved and used."""

@@ -193,9 +193,7 @@ def _samples(card: SimulatedCard, kind: int, since: int, value_type: Any, count:
 def _process_utilization(card: SimulatedCard, out: Any, count: Any, since: int) -> None:
     now = card.now().wall
     card.percent_busy(now - _SPOT_WINDOW, now)  # refused together with the GPU's own
-    working = [p for p in card.processes() if p["utilization"] or p["encoder"]]
-    if not working or since > now * 1e6 + 1:
-        fail(types.NOT_FOUND)
+    working = card.working_since(since / 1e6) or fail(types.NOT_FOUND)
     room, count[0] = count[0] if out else 0, len(working)
     for number, p in enumerate(working if room >= len(working) else fail(types.INSUFFICIENT_SIZE)):
         out[number] = types.ProcessSample(p["pid"], round(now * 1e6), sm=round(p["utilization"]), encoder=p["encoder"])
