@@ -95,7 +95,8 @@ def simulate(host, frames):
         for frame in range(frames):
             exporter.advance(STEP)
             exporter.machine.load(scenario(host, frame, chance))
-            snapshot, properties = exporter.sample(), read_properties(exporter.machine)
+            snapshot = exporter.sample()
+            properties = read_properties(exporter.machine, [gpu.uuid for gpu in snapshot.gpus])
             gpus = tuple(gpu._replace(cuda=properties[gpu.uuid]) for gpu in snapshot.gpus)
             pages.append(exporter.page(snapshot._replace(gpus=gpus)))
     return pages

@@ -11,6 +11,7 @@ import os
 import random
 import subprocess
 import tempfile
+import time
 from collections import deque
 from contextlib import closing
 from pathlib import Path
@@ -71,7 +72,7 @@ def soak(samples: int, churn: Churn, driver: Supervisor, server: Server) -> list
             while driver.restarts == state.restarts:
                 state.advance(driver.sample(), Policy())
             churn.change()
-            while not driver.sample(wait_for_probes=True).up:
+            while not driver.sample(probe_deadline=time.monotonic() + 5).up:
                 pass
             state.restarts = driver.restarts
         elif count % CHANGE_EVERY == 0:

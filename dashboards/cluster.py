@@ -45,7 +45,7 @@ def build() -> Page:
     figures(page)
     capacity(page)
     offenders(page)
-    page.band(8, (24, hosts()))
+    page.band(8, (17, hosts()), (7, unfit_gpus()))
     trouble(page)
     return page
 
@@ -74,9 +74,16 @@ def figures(page: Page) -> None:
         f"{total('gpus:count')} - {total('gpus_up:sum')}",
         amount(GOOD, (1, CRITICAL)),
     )
+    unfit = figure(
+        "GPUs unfit",
+        "GPUs that answer, but have a fault and are offered to no one. The Unfit GPUs table says why.",
+        total("gpus_unfit:count"),
+        amount(GOOD, (1, CRITICAL)),
+    )
     critical = alert_count("critical", CLUSTER, WATCHED)
     warning = alert_count("warning", CLUSTER, WATCHED)
-    page.band(4, *((3, panel) for panel in (free, occupied, compute, memory, dominant, down, critical, warning)))
+    shares = ((2, panel) for panel in (occupied, compute, memory))
+    page.band(4, (3, free), *shares, *((3, panel) for panel in (dominant, down, unfit, critical, warning)))
 
 
 def capacity(page: Page) -> None:
@@ -119,7 +126,7 @@ def offenders(page: Page) -> None:
     broken = f" or {on_gpu} ".join(
         f"group by (alertname, cluster, instance, gpu, uuid) ({firing(CLUSTER, name)})" for name in VIOLATIONS
     )
-    # These alerts name no one, so this is the one place where the dashboard reads the exporter's own series.
+    # These alerts name no one, so the dashboard reads the exporter's own series.
     holders = f'gpuwarden_process_info{{kind=~"compute|mps_client", {CLUSTER}}}'
     owners = (
         "group by (alertname, cluster, instance, gpu, uuid, user, command, pid) "
@@ -188,6 +195,20 @@ def hosts() -> sdk.Panel:
         alerts("warning", WARNING),
         sort="Host",
         empty="No hosts. Are the recording rules loaded?",
+    )
+
+
+def unfit_gpus() -> sdk.Panel:
+    return table(
+        "Unfit GPUs",
+        "GPUs that must get no new work, with each reason. `gpuwarden health` on the host says what to do.",
+        f"group by (cluster, instance, gpu, reason) (gpuwarden_unfit{{{CLUSTER}}})",
+        LINKED_CLUSTER,
+        HOST,
+        GPU,
+        Column("Why", "reason", look=states(looks.UNFIT), width=170),
+        sort="Host",
+        empty="No GPU is unfit",
     )
 
 

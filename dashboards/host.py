@@ -132,6 +132,7 @@ def gpus() -> sdk.Panel:
     slots, occupied = reading("slots"), reading("slots_occupied")
     state = first_of(
         (0, f"{reading('device_up')} == 0"),
+        *((code, reading("unfit", f'reason="{reason}"')) for code, reason in enumerate(looks.UNFIT, start=5)),
         (1, f"{slots} == 0"),
         (2, f"{occupied} == 0"),
         (3, f"{occupied} < {slots}"),
@@ -142,7 +143,13 @@ def gpus() -> sdk.Panel:
         "GPUs",
         "A row for each GPU, as of the last sample. A dash is a reading that the card does not give.",
         Column("Model", "name", width=230),
-        Column("State", expr=state, look=states(dict(enumerate(names))), width=105, blank="Unknown"),
+        Column(
+            "State",
+            expr=state,
+            look=states(dict(enumerate((*names, *looks.UNFIT.values())))),
+            width=170,
+            blank="Unknown",
+        ),
         Column("Mode", expr=MODE, look=states(dict(enumerate(MODES.values()))), width=105),
         Column("Holders", expr=reading("holders"), look=looks.COUNT, width=80),
         Column("Utilization", expr=reading("utilization_ratio"), look=looks.UTILIZATION, cell="gauge"),

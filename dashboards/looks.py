@@ -77,3 +77,11 @@ MEMORY_USED = share(MEMORY)
 TEMPERATURE = look("celsius", NEUTRAL, (80, WARNING), (88, CRITICAL), decimals=0, scale=(20, 95))
 YES_NO = states({0: ("No", PLAIN), 1: ("Yes", PLAIN)})
 SEVERITY = states({"critical": ("Critical", CRITICAL), "warning": ("Warning", WARNING), "info": ("Info", NEUTRAL)})
+UNFIT = {
+    "uncorrectable_ecc": ("Unfit: memory errors", CRITICAL),
+    "row_remap_failed": ("Unfit: remap failed", CRITICAL),
+    "recovery_action": ("Unfit: needs recovery", CRITICAL),
+    "reset_required": ("Unfit: needs a reset", CRITICAL),
+    "fatal_xid": ("Unfit: fatal Xid", CRITICAL),
+    "fabric_not_ready": ("Unfit: fabric down", CRITICAL),
+}

@@ -169,9 +169,9 @@ groups:
             that it still makes progress, and end it if not.
           runbook_url: docs/runbooks/GPURunawayProcessSpinning.md
 
-      # gpuwarden_holders exists only where the process list is whole.
+      # gpuwarden_holders exists only where the process list is whole. A GPU that is free has no such memory.
       - alert: GPUMemoryOrphaned
-        expr: gpuwarden_memory_unattributed_bytes > 2 ^ 30 and gpuwarden_holders
+        expr: gpuwarden_memory_unattributed_bytes > 2 ^ 30 and gpuwarden_holders and gpuwarden_slots_occupied > 0
         for: 15m
         labels:
           severity: warning
@@ -186,7 +186,11 @@ groups:
   - name: gpuwarden-availability
     rules:
       - alert: GPUProcessesHidden
-        expr: count without (gpu, uuid) (gpuwarden_device_up == 1 unless gpuwarden_holders)
+        expr: |
+          count without (gpu, uuid) (
+            gpuwarden_device_up == 1 unless gpuwarden_holders
+            unless ignoring (reason) gpuwarden_unfit
+          )
         for: 30m
         labels:
           severity: warning
@@ -259,12 +263,17 @@ groups:
     interval: 1m # as often as the exporter takes most of these readings
     rules:
       # The Xid alerts read the time of the last event. A counter's increase would miss the first, which creates the
-      # series.
+      # series. The NVLink errors 144 to 150 are fatal only where the kernel's line says so, which the exporter reads.
       - alert: GPUXidCritical
         expr: |
           gpuwarden_sample_timestamp_seconds
-          - ignoring (gpu, uuid, xid) group_right ()
-          gpuwarden_xid_last_timestamp_seconds{xid=~"46|48|62|64|74|79|95|110|119|120|136|140|143|155|156|158"}
+          - ignoring (gpu, uuid, xid) group_right () (
+            gpuwarden_xid_last_timestamp_seconds{
+              xid=~"46|48|62|64|74|79|95|109|110|119|120|136|140|143|151|155|156|158|167|169|173"
+            }
+            or gpuwarden_xid_last_timestamp_seconds{xid=~"144|145|146|147|148|149|150"}
+            and ignoring (xid, reason) gpuwarden_unfit{reason="fatal_xid"}
+          )
           < 3600
         labels:
           severity: critical
@@ -281,7 +290,8 @@ groups:
           gpuwarden_sample_timestamp_seconds
           - ignoring (gpu, uuid, xid) group_right ()
           gpuwarden_xid_last_timestamp_seconds{
-            xid!~"46|48|62|64|74|79|95|110|119|120|136|140|143|155|156|158", xid!~"13|31|43|45|68"
+            xid!~"46|48|62|64|74|79|95|109|110|119|120|136|140|143|151|155|156|158|167|169|173",
+            xid!~"13|31|43|45|68"
           }
           < 3600
         labels:
@@ -367,6 +377,32 @@ groups:
             The driver asks for the recovery action {{ $labels.action }} on GPU {{ $labels.gpu }} on
             {{ $labels.instance }}. Stop sending it jobs, and carry that out.
           runbook_url: docs/runbooks/GPURecoveryActionRequired.md
+
+      # What drivers before 570 give in place of a recovery action.
+      - alert: GPUResetRequired
+        expr: gpuwarden_unfit{reason="reset_required"}
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: A GPU needs a reset
+          description: >-
+            The driver refuses readings of GPU {{ $labels.gpu }} on {{ $labels.instance }} until it is reset. Drain it,
+            and reset it or reboot.
+          runbook_url: docs/runbooks/GPUResetRequired.md
+
+      # The fabric takes some minutes to come up after a boot, and the exporter asks CUDA again every 5 at most.
+      - alert: GPUFabricNotReady
+        expr: count without (gpu, uuid, reason) (gpuwarden_unfit{reason="fabric_not_ready"})
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: CUDA cannot start on a host, because its fabric is not ready
+          description: >-
+            No job can start on the {{ $value }} GPUs of {{ $labels.instance }}, because its NVLink fabric is not ready.
+            Start nvidia-fabricmanager there, and check that its version is the driver's.
+          runbook_url: docs/runbooks/GPUFabricNotReady.md
 
       # The slowdown alerts average the flags, which flicker; older drivers have no counters for the hardware reasons.
       # There is no alert for the power cap, which is normal on a busy card.

@@ -31,6 +31,8 @@ groups:
         expr: |
           max by (cluster, instance) (sum without (gpu, uuid) (gpuwarden_device_up))
           or 0 * instance:gpuwarden_gpus:count
+      - record: instance:gpuwarden_gpus_unfit:count
+        expr: count by (cluster, instance) (group by (cluster, instance, gpu) (gpuwarden_unfit))
       - record: instance:gpuwarden_slots:sum
         expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_slots))
       - record: instance:gpuwarden_slots_occupied:sum
@@ -76,6 +78,10 @@ groups:
         expr: sum by (cluster) (instance:gpuwarden_gpus:count / instance:gpuwarden_names:count)
       - record: cluster:gpuwarden_gpus_up:sum
         expr: sum by (cluster) (instance:gpuwarden_gpus_up:sum / instance:gpuwarden_names:count)
+      - record: cluster:gpuwarden_gpus_unfit:count
+        expr: |
+          sum by (cluster) (instance:gpuwarden_gpus_unfit:count / instance:gpuwarden_names:count)
+          or 0 * cluster:gpuwarden_gpus:count
       - record: cluster:gpuwarden_slots:sum
         expr: sum by (cluster) (instance:gpuwarden_slots:sum / instance:gpuwarden_names:count)
       - record: cluster:gpuwarden_slots_occupied:sum
@@ -140,16 +146,20 @@ groups:
           bottomk by (cluster, instance) (1,
             min by (cluster, instance, gpu, uuid) (gpuwarden_temperature_celsius + gpuwarden_device_index / 1e6)
           )
+      # A small card, such as a display adapter, counts 1000 more, so that it is offered last.
       - record: instance:gpuwarden_temperature_rank:coldest_free
         expr: |
           bottomk by (cluster, instance) (1,
-            min by (cluster, instance, gpu, uuid) (gpuwarden_temperature_celsius + gpuwarden_device_index / 1e6)
+            min by (cluster, instance, gpu, uuid) (
+              gpuwarden_temperature_celsius
+              + (1e9 * gpuwarden_undersized + gpuwarden_device_index or gpuwarden_device_index) / 1e6
+            )
             and gpu:gpuwarden_slots_free:min
           )
       - record: instance:gpuwarden_temperature_celsius:coldest
         expr: round(instance:gpuwarden_temperature_rank:coldest, 0.001)
       - record: instance:gpuwarden_temperature_celsius:coldest_free
-        expr: round(instance:gpuwarden_temperature_rank:coldest_free, 0.001)
+        expr: round(instance:gpuwarden_temperature_rank:coldest_free % 1000, 0.001)
       # Hosts can tie on the index too, and PromQL cannot order their names. So each rule reads its own last result,
       # and gives that GPU a head start too small to beat anything but an equal.
       - record: cluster:gpuwarden_temperature_celsius:coldest
@@ -169,7 +179,7 @@ groups:
               instance:gpuwarden_temperature_rank:coldest_free - 1e-7
                 and cluster:gpuwarden_temperature_celsius:coldest_free
               or instance:gpuwarden_temperature_rank:coldest_free
-            ),
+            ) % 1000,
             0.001
           )
 

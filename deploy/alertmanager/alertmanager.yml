@@ -47,7 +47,7 @@ inhibit_rules:
     equal: [cluster, instance, gpu]
   # The GPU is about to be drained and reset, which settles these too.
   - source_matchers:
-      - alertname =~ "GPUXidCritical|GPUUncorrectableECCErrors|GPURowRemapFailed|GPURecoveryActionRequired"
+      - alertname =~ "GPUXidCritical|GPUUncorrectableECCErrors|GPURowRemapFailed|GPURecoveryActionRequired|GPUResetRequired"
     target_matchers:
       - alertname =~ "GPUXidWarning|GPUXidApplicationFault|GPURowRemapPending|GPURetiredPagesPending|GPUReadingFailing"
     equal: [cluster, instance, gpu]

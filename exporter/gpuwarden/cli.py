@@ -21,6 +21,7 @@ COMMANDS = {
     "pick": "print the best GPU to take, for CUDA_VISIBLE_DEVICES",
     "run": "pick and reserve GPUs, and run a command on them",
     "check": "check that the compute mode is what a program needs",
+    "health": "check that every GPU is fit for work, and say what to do if not",
     "init": "write out the rules, dashboards and example configuration",
     "demo": "run a simulated cluster under a real Prometheus and Alertmanager",
 }

@@ -29,7 +29,7 @@ class ComputeMode(TextEnum):
 
 class ProcessKind(TextEnum):
     COMPUTE = "compute"
-    GRAPHICS = "graphics"
+    GRAPHICS = "graphics"  # a desktop process
     MPS_SERVER = "mps_server"
     MPS_CLIENT = "mps_client"
 
@@ -62,6 +62,7 @@ class Process(NamedTuple):
     utilization: float | None = None
     active: bool | None = None  # whether it did any work since the previous sample
     gpu_instance: int | None = None
+    computes: bool = True  # whether it has a compute context, as some desktop processes do
 
 
 class Memory(NamedTuple):
@@ -121,11 +122,16 @@ class Gpu(NamedTuple):
     xids: tuple[int, ...] = ()  # raised since the previous sample
     failures: Mapping[str, str] = {}  # readings that failed in this sample, and why
     unsupported: tuple[str, ...] = ()  # readings that this sample found the card to lack
+    needs_reset: bool = False  # a call has answered so
+    fabric_ready: bool | None = None  # whether it has joined its NVSwitches, if it has any
+    memory_is_numa: bool = False  # as on Grace, where the kernel keeps its page cache there too
     # The verdicts, which `policy.verdicts.judge` fills in.
     holders: int | None = None  # how many compete for the GPU, or for its most crowded MIG device
     users: int | None = None  # distinct owners of holders
     unattributed_memory: int | None = None
     slots: tuple[Slot, ...] | None = None
+    unfit: Mapping[str, str] = {}  # why it must get no new work: what is wrong, by reason
+    undersized: bool = False  # so much smaller than the host's largest that it is chosen last
 
     @property
     def up(self) -> bool:
@@ -155,6 +161,8 @@ def timed_out(seconds: float) -> Fault:
 class LoggedXid(NamedTuple):
     pci_bus_id: str
     code: int
+    marked_fatal: bool = False  # the line says so, which is all that tells some NVLink errors apart
+    age: float | None = None  # in seconds, if it is from before we began to read the log
 
 
 class OpenClDevice(NamedTuple):
@@ -186,6 +194,8 @@ class Snapshot(NamedTuple):
     opencl: tuple[OpenClDevice, ...] | None = None
     logged_xids: tuple[LoggedXid, ...] = ()  # since the previous sample; most are in Gpu.xids too
     failures: Mapping[str, str] = {}  # why `cuda` or `opencl` could not be read
+    kernel_log_error: str | None = None  # why the log cannot be read
+    cuda_error: int | None = None  # CUDA's code if it refused to start, else as for a Fault
 
     @property
     def up(self) -> bool:

@@ -13,6 +13,7 @@ from support.tools import ROOT, eventually
 STAGED = {
     ("admins", "GPUExclusiveModeViolation", "gpu-01", "4"),
     ("admins", "GPUComputeModeMismatch", "gpu-01", "4"),
+    ("on-call", "GPURowRemapFailed", "gpu-04", "1"),
     ("chat", "GPUXidApplicationFault", "gpu-01", "6"),
     *((to, "GPURunawayProcessIdle", "gpu-01", "5") for to in ("admins", "owner")),
     *((to, "GPURunawayProcessMemoryGrowth", "gpu-03", "2") for to in ("admins", "owner")),

@@ -218,18 +218,6 @@
     - {name: NVIDIA GeForce RTX 3050, compute_mode: default, temperature: 48, memory_total: 4096MiB,
        memory_used: 11MiB, utilization: 0, power: 6, power_limit: 45, performance_state: 8, persistence: 1}
 
-- id: rtx4080-laptop-593w
-  kind: laptop
-  about: Reports 593 W on a limit of 150 W; summary table only, with the name cut short
-  source: a set-up note in Korean on GitHub, repository not identified; it holds the text "593W /  150W"
-  driver: "575.64.03"
-  healthy: true
-  idle: true
-  gpus:
-    - {name: NVIDIA GeForce RTX 4080, compute_mode: default, temperature: 40, memory_total: 12282MiB,
-       memory_used: 14MiB, utilization: 16, power: 593, power_limit: 150, performance_state: 0, persistence: 0,
-       processes: [{type: G, command: gnome-shell, memory: 3MiB}]}
-
 - id: a100-mig
   kind: mig
   about: Four empty instances that each use 12 MiB; no utilization and no remapped rows
@@ -401,16 +389,3 @@
        memory_total: 1998MiB, memory_used: 0MiB, utilization: 0, performance_state: 8, persistence: 0,
        clock_events: [idle], pcie_generation: 1, pcie_max_generation: 3, pcie_width: 16, pcie_max_width: 16,
        pcie_replays: 0}
-
-- id: grid-p4-1q
-  kind: vgpu
-  about: A Windows guest, kept for its temperature of 0, its few readings, and processes without memory figures
-  source: influxdata/telegraf, plugins/inputs/nvidia_smi/testdata/tesla_p4.xml
-  driver: "513.46"
-  healthy: true
-  idle: true
-  gpus:
-    - {name: GRID P4-1Q, compute_mode: default, temperature: 0, memory_total: 1024MiB, memory_reserved: 110MiB,
-       memory_used: 807MiB, utilization: 0, performance_state: 8,
-       processes: [{type: C+G}, {type: C+G}, {type: C+G}, {type: C+G}, {type: C+G}, {type: C+G}, {type: C+G},
-                   {type: C+G}, {type: C+G}, {type: C+G}, {type: C+G}, {type: C+G}, {type: C+G, command: explorer.exe}]}

@@ -18,7 +18,7 @@ def test_properties_are_read_by_uuid_whatever_the_environment_hides(monkeypatch)
     machine = SimulatedMachine("host.yml")
     machine.load({"gpus": [first, {"uuid": SECOND, "cuda": {"device_overlap": None}}]})
 
-    by_uuid = read_properties(machine)
+    by_uuid = read_properties(machine, [FIRST, SECOND])
     assert len(properties) == 18
     assert by_uuid[FIRST] == properties | {"global_memory_bytes": 80 * 2**30}
     assert by_uuid[SECOND]["multiprocessors"] == 132

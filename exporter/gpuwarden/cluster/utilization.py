@@ -16,6 +16,7 @@ class ClusterUtilization(NamedTuple):
     gpus: int | None = None
     gpus_up: int | None = None
     slots_free: int | None = None
+    gpus_unfit: int | None = None
 
 
 _FIELDS = {
@@ -26,6 +27,7 @@ _FIELDS = {
     "cluster:gpuwarden_gpus:count": "gpus",
     "cluster:gpuwarden_gpus_up:sum": "gpus_up",
     "cluster:gpuwarden_slots_free:sum": "slots_free",
+    "cluster:gpuwarden_gpus_unfit:count": "gpus_unfit",
 }
 
 

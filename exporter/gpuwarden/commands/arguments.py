@@ -27,6 +27,13 @@ def option_type(parse: Callable[[str], T]) -> Callable[[str], T]:
     return convert
 
 
+def _parse_count(text: str) -> int:
+    if not text.isdecimal() or len(text) > 9 or int(text) < 1:
+        raise ConfigError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
+
+
+count = option_type(_parse_count)
 duration, size = option_type(units.parse_duration), option_type(units.parse_size)
 
 

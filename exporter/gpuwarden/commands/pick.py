@@ -17,7 +17,7 @@ def configure(parser: ArgumentParser, formats: tuple[str, ...] = ("uuid", "index
     add(
         "-n",
         dest="gpus",
-        type=arguments.option_type(_parse_count),
+        type=arguments.count,
         default=1,
         metavar="N",
         help="how many GPUs (default: 1)",
@@ -48,12 +48,6 @@ def pick_as_asked(options: Namespace, *, take: bool = False) -> Pick:
         options.gpus, min_free=options.min_free, free_only=options.free, by_index=options.format == "index"
     )
     return pick_with_notices(request, load_policy(options.policy_file), wait=options.wait, take=take)
-
-
-def _parse_count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise ConfigError(f"{text!r} is not a whole number from 1 up")
-    return int(text)
 
 
 def _document(candidate: Candidate) -> dict[str, object]:

@@ -4,6 +4,7 @@ import argparse
 import os
 import signal
 import sys
+import time
 from collections.abc import Iterator
 
 from gpuwarden import __version__
@@ -15,10 +16,10 @@ from gpuwarden.gridengine.values import render
 from gpuwarden.host.clock import now
 from gpuwarden.model import CRASHED, Fault, Snapshot
 from gpuwarden.nvidia.plan import ReadingPlan
-from gpuwarden.policy.verdicts import judge
 from gpuwarden.policy.watched_file import PolicyFile
 from gpuwarden.sampling.supervisor import Supervisor
 from gpuwarden.sharing.reservations import list_reservations
+from gpuwarden.state.fatal_xids import FatalXids
 
 PROGRAM = "gpuwarden-sensor"
 ABOUT = f"""\
@@ -60,16 +61,16 @@ def _parser() -> argparse.ArgumentParser:
 def _serve(policy: PolicyFile, timeout: float) -> None:
     # execd sets HOST to its own name for the host, which may be an alias or have a domain.
     host = os.environ.get("HOST") or os.uname().nodename
-    known_fault = None
+    known_fault, xids = None, FatalXids()
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # each report rereads the policy anyway
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that the driver's process is stopped gently
     if sys.stdin.isatty():
         print("Press Return for a report; type quit to end.", file=sys.stderr)
     with Supervisor(
-        ReadingPlan(collectors=frozenset({"cuda", "opencl"}), utilization="all", timeout=timeout)
+        ReadingPlan(collectors=frozenset({"cuda", "opencl", "xid"}), utilization="all", timeout=timeout)
     ) as driver:
         for count in _requests():
-            offer = _look(driver, policy)
+            offer = _look(driver, xids, policy, timeout)
             if offer.fault and offer.fault != known_fault:
                 print(f"{PROGRAM}: offering no GPU: {offer.fault.message}", file=sys.stderr)
             known_fault, report = offer.fault, render(host, offer)
@@ -89,11 +90,11 @@ def _requests() -> Iterator[int]:
             return
 
 
-def _look(driver: Supervisor, policy: PolicyFile) -> Offer:
+def _look(driver: Supervisor, xids: FatalXids, policy: PolicyFile, timeout: float) -> Offer:
     """Never fails: Grid Engine would go on scheduling by the last report of a sensor that has died."""
     snapshot = Snapshot(now())
     try:
-        snapshot = judge(driver.sample(wait_for_probes=True))
+        snapshot = xids.judged(driver.sample(probe_deadline=time.monotonic() + 2 * timeout))
         reserved = {reservation.uuid for reservation in list_reservations(own=True)}
         return make_offer(snapshot, policy.current(), reserved)
     except Exception as error:

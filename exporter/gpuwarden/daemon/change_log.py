@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable
 
 from gpuwarden.model import Gpu, Snapshot
+from gpuwarden.policy import fitness
 
 log = logging.getLogger("gpuwarden")
 
@@ -36,6 +37,11 @@ class ChangeLog:
                 log.error("GPU %d is down: %s", gpu.index, gpu.fault)
             else:
                 log.info("GPU %d is back", gpu.index)
+        if gpu.up and self._changed((gpu.uuid or gpu.index, "unfit"), " ".join(gpu.unfit) or None):
+            if gpu.unfit:
+                log.error("GPU %d is unfit: %s", gpu.index, fitness.summary(gpu))
+            else:
+                log.info("GPU %d is fit again", gpu.index)
         if gpu.hidden and self._first_time("hidden"):
             log.warning("outside the host's PID namespace, other processes are hidden and holders are not counted")
         if gpu.unsupported and (new := [name for name in gpu.unsupported if self._first_time((gpu.index, name, 0))]):

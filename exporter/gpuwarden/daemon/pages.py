@@ -5,6 +5,8 @@ import html
 
 from gpuwarden import __version__
 from gpuwarden.metrics.encoder import CONTENT_TYPE
+from gpuwarden.model import Gpu
+from gpuwarden.policy import fitness
 from gpuwarden.state.host_state import HostState
 from gpuwarden.web import Page
 
@@ -23,7 +25,7 @@ _LANDING = """<!doctype html>
 
 
 def pages(metrics: bytes, state: HostState) -> dict[str, Page]:
-    gpus = tuple((record.gpu.index, record.gpu.name, record.gpu.fault) for record in state.gpus.values())
+    gpus = tuple((record.gpu.index, record.gpu.name, _condition(record.gpu)) for record in state.gpus.values())
     return {
         "/": _landing(_describe_driver(state), gpus),
         "/metrics": Page(metrics, CONTENT_TYPE),
@@ -41,9 +43,13 @@ def _describe_driver(state: HostState) -> str:
     return f"The driver is up: version {snapshot.driver_version}, CUDA {snapshot.cuda_version or 'unknown'}."
 
 
+def _condition(gpu: Gpu) -> str:
+    return f"down ({gpu.fault})" if gpu.fault else f"unfit ({fitness.summary(gpu)})" if gpu.unfit else "up"
+
+
 @functools.lru_cache(maxsize=1)
-def _landing(driver: str, gpus: tuple[tuple[int, str, str | None], ...]) -> Page:
-    lines = (f"GPU {index}, {name or 'unknown'}: {f'down ({fault})' if fault else 'up'}" for index, name, fault in gpus)
+def _landing(driver: str, gpus: tuple[tuple[int, str, str], ...]) -> Page:
+    lines = (f"GPU {index}, {name or 'unknown'}: {condition}" for index, name, condition in gpus)
     items = "".join(f"<li>{html.escape(line)}</li>" for line in lines)
     body = _LANDING.format(version=__version__, driver=html.escape(driver), gpus=items)
     return Page(body.encode(), "text/html; charset=utf-8")

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+import time
 from importlib import resources
 
 from gpuwarden.errors import ConfigError, DriverError
@@ -12,7 +13,6 @@ from gpuwarden.gridengine.values import named_values
 from gpuwarden.model import LIBRARY_NOT_FOUND
 from gpuwarden.nvidia.plan import ReadingPlan
 from gpuwarden.policy.file import load_policy
-from gpuwarden.policy.verdicts import judge
 from gpuwarden.sampling.supervisor import Supervisor
 
 
@@ -20,7 +20,7 @@ def setup_script(program: str, policy_file: str | None, timeout: float) -> str:
     program = _registrable(program)
     policy = load_policy(policy_file)
     with Supervisor(ReadingPlan(collectors=frozenset({"opencl"}), timeout=timeout)) as driver:
-        snapshot = judge(driver.sample(wait_for_probes=True))
+        snapshot = driver.sample(probe_deadline=time.monotonic() + 2 * timeout)
     # A host with no NVIDIA software may still have OpenCL. A broken driver would give a wrong capacity.
     if snapshot.fault and snapshot.fault.code != LIBRARY_NOT_FOUND:
         raise DriverError(f"cannot count the GPUs, as the NVIDIA driver does not work: {snapshot.fault.message}")

@@ -32,12 +32,17 @@ def _cuda(name: str, per: int = 1) -> Callable[[Gpu], float | None]:
     return read
 
 
+def _unfit(offer: Offer) -> str:
+    return "+".join(f"{gpu.index}/{reason}" for gpu in offer.unfit for reason in gpu.unfit) or "none"
+
+
 HOST = (
     # Grid Engine offers the lesser of this and what its own books leave. So this counts its own jobs' GPUs as taken,
     # like any other: they are not subtracted twice, and leaving them in would hide those that are taken besides.
     Value("gpu", "INT", AT_LEAST, lambda offer: offer.unreserved),
     Value("cuda.count", "INT", AT_LEAST, lambda offer: len(offer.gpus)),
     Value("cuda.free", "INT", AT_LEAST, lambda offer: offer.free),
+    Value("cuda.unfit", "STRING", EXACTLY, _unfit),
     Value("cuda.error", "INT", EXACTLY, lambda offer: offer.fault.code if offer.fault else 0),
     Value("cuda.strerror", "STRING", EXACTLY, lambda offer: offer.fault.message if offer.fault else "no error"),
     Value("cuda.version", "DOUBLE", AT_LEAST, lambda offer: None if offer.fault else offer.cuda_version),

@@ -106,12 +106,16 @@ device.add("compute_mode", "1 for the current compute mode, and 0 for the others
            lambda g: {mode: mode is g.compute_mode for mode in _MODES} if g.compute_mode else None, "mode")
 device.add("processes", "Processes of every kind. Absent if the list is unreadable or hidden.",
            lambda g: None if g.all_processes is None else len(g.all_processes))
-device.add("holders", "Processes with a compute context. MPS counts once; under MIG, the most crowded device counts.",
+device.add("holders", "Processes that compute, less the desktop's. MPS counts once; under MIG, the fullest device.",
            lambda g: g.holders)
 device.add("users", "Distinct owners of holders.", lambda g: g.users)
-device.add("slots", "What jobs can be given: 1, one for each MIG device, or 0 if the GPU is prohibited.",
+device.add("slots", "What jobs can be given: 1, one for each MIG device, or 0 if it is prohibited or unfit.",
            lambda g: None if (slots := g.slots) is None else len(slots))
-device.add("slots_occupied", "Slots with a holder, or with over 128 MiB unattributed.", _slots_occupied)
+device.add("slots_occupied", "Slots that a job could not have to itself.", _slots_occupied)
+device.add("unfit", "1 for each reason why the GPU must get no new work. Absent while it is fit.",
+           lambda g: dict.fromkeys(g.unfit, 1), "reason")
+device.add("undersized", "1 with under a quarter of the memory of the host's largest GPU, else absent.",
+           lambda g: g.undersized or None)
 device.add("mig_enabled", "1 if the GPU is in MIG mode." + _SLOW_NOTE, lambda g: g.mig_enabled)
 
 record.add("busy_seconds_total", "Time with work running. Its rate over that of observed time is a true mean.",
@@ -189,7 +193,7 @@ _property("l2_cache_bytes", "L2 cache.")
 
 mig_slot.add("mig_info", "The MIG device's identity.",
              lambda s: {(s.device.uuid, s.device.profile): 1}, "mig_uuid", "profile")
-mig_slot.add("mig_occupied", "1 with a holder, or with over 128 MiB unattributed.", lambda s: s.occupied)
+mig_slot.add("mig_occupied", "1 if a job could not have it to itself.", lambda s: s.occupied)
 mig_instance.add("mig_memory_used_bytes", "Memory in use.", lambda m: m.memory and m.memory.used)
 mig_instance.add("mig_memory_total_bytes", "Memory of the GPU instance.", lambda m: m.memory and m.memory.total)
 _mig_reading("utilization_ratio", "Share of time with a kernel running.")

@@ -4,6 +4,7 @@ import ctypes
 import os
 import tempfile
 import uuid
+from collections.abc import Iterable
 
 from gpuwarden.host.machine import Machine
 from gpuwarden.model import Reading
@@ -32,15 +33,20 @@ ATTRIBUTES = {
 }
 
 
-def read_properties(machine: Machine) -> dict[str, dict[str, Reading]]:
+class CudaError(Exception):
+    """The argument is the code that CUDA gave."""
+
+
+def read_properties(machine: Machine, uuids: Iterable[str]) -> dict[str, dict[str, Reading]]:
     """By UUID, since CUDA's order is not NVML's. No context is made: one would take an exclusive GPU."""
-    os.environ.pop("CUDA_VISIBLE_DEVICES", None)
+    # Before driver 570, a MIG device that CUDA can see hides every whole GPU. A broken GPU can stop it altogether.
+    os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(uuids)
     # Given the real pipe directory, cuInit can start an MPS server under our uid.
     with tempfile.TemporaryDirectory() as os.environ["CUDA_MPS_PIPE_DIRECTORY"]:
         cuda = machine.load_library("libcuda.so.1")
         count = ctypes.c_int()
         if code := cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count)):
-            raise OSError(f"the CUDA driver gave error {code}")
+            raise CudaError(code)
         return dict(filter(None, (_read_device(cuda, ordinal) for ordinal in range(count.value))))
 
 

@@ -1,5 +1,6 @@
 """Puts one GPU's readings together."""
 
+import ctypes
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -9,6 +10,7 @@ from gpuwarden.host.machine import Machine
 from gpuwarden.host.owners import Owners
 from gpuwarden.model import ComputeMode, Gpu, Moment, Reading
 from gpuwarden.nvidia.activity import ActivityMeter
+from gpuwarden.nvidia.card_limits import CardLimits
 from gpuwarden.nvidia.errors import GpuGone
 from gpuwarden.nvidia.guarded_handle import GuardedHandle
 from gpuwarden.nvidia.mig import MigReader, processes_of
@@ -47,7 +49,10 @@ class GpuReader:
         self._mig = MigReader(card, owners, profiling) if self._mig_enabled else None
         self._profiler = Profiler(card) if profiling and not self._mig else None
         collectors = plan.collectors - {"pcie-throughput"} if self._profiler else plan.collectors
-        self._telemetry = Telemetry(card, collectors, driver_version)
+        self._telemetry = Telemetry(card, collectors, driver_version, plan.fitness)
+        self._limits = CardLimits(card, thresholds="cooling" in collectors)
+        self._fabric_ready: bool | None = None
+        self._memory_is_numa: bool | None = None
         self.utilization = UtilizationMeter(card, self._profiler)
         self._activity = ActivityMeter(card)
 
@@ -57,8 +62,12 @@ class GpuReader:
         if self._samples and (slow or self._mig_enabled or self._doubt_mig_mode):
             self._check_mig_mode()
         self._samples += not brief
+        if slow:  # only some calls may say that it needs a reset, so that holds until all have been made again
+            card.needs_reset = False
+            self._fabric_ready = card.try_read("fabric", self._read_fabric)
         gpu = self._read_core(identity, now, slow)
         readings = self._telemetry.read(slow)
+        self._limits.apply(readings, gpu.temperature, slow)
         utilization, processes = None, gpu.processes
         if not self._mig:
             if self._wants_utilization(gpu):
@@ -69,7 +78,9 @@ class GpuReader:
             readings |= self._profiler.read(now, slow)
         # Switching MIG on takes readings away, so that is the moment to look, at no cost to other samples.
         self._doubt_mig_mode = bool(card.newly_unsupported) or "mig_mode" in card.failures
-        gpu = gpu._replace(utilization=utilization, processes=processes, readings=readings)
+        gpu = gpu._replace(
+            utilization=utilization, processes=processes, readings=readings, needs_reset=card.needs_reset
+        )
         return self._with_troubles(gpu) if card.failures or card.newly_unsupported else gpu
 
     def close(self) -> None:
@@ -92,9 +103,12 @@ class GpuReader:
         else:
             mig_devices, entries = None, read_entries(card, handle)
             processes = None if entries is None else describe(entries, self._owners.of(entries))
-        # A lost GPU answers "unknown error" as often as "lost".
-        if temperature is None and mode is None and memory is None and processes is None:
-            raise GpuGone(next(iter(card.failures.values()), "it gives no readings"))
+        # A lost GPU answers "unknown error" as often as "lost". One that lacks these readings has not failed.
+        silent = temperature is None and mode is None and memory is None and processes is None
+        if silent and card.failures and not card.needs_reset:
+            raise GpuGone(next(iter(card.failures.values())))
+        if self._memory_is_numa is None and memory and memory.used >= _NEARLY_EMPTY:
+            self._memory_is_numa = card.try_read("numa_node", lambda: pynvml.nvmlDeviceGetNumaNodeId(handle) >= 0)
         return identity._replace(
             temperature=temperature if temperature is not None and COLDEST <= temperature <= HOTTEST else None,
             compute_mode=mode,
@@ -103,7 +117,16 @@ class GpuReader:
             hidden=self._machine.hides_processes(),
             mig_enabled=self._mig_enabled,
             mig_devices=mig_devices,
+            fabric_ready=self._fabric_ready,
+            memory_is_numa=bool(self._memory_is_numa),
         )
+
+    def _read_fabric(self) -> bool:
+        info = pynvml.c_nvmlGpuFabricInfo_t()
+        pynvml.nvmlDeviceGetGpuFabricInfo(self.card.handle, ctypes.byref(info))
+        if info.state == pynvml.NVML_GPU_FABRIC_STATE_NOT_SUPPORTED:
+            raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
+        return bool(info.state == pynvml.NVML_GPU_FABRIC_STATE_COMPLETED and info.status == pynvml.NVML_SUCCESS)
 
     def _with_troubles(self, gpu: Gpu) -> Gpu:
         card = self.card

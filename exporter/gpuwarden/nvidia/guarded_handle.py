@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+import pynvml
+
 from gpuwarden.nvidia.errors import UNSUPPORTED, code_of, fault_of, raise_if_fatal
 
 T = TypeVar("T")
@@ -12,6 +14,7 @@ class GuardedHandle:
     def __init__(self, handle: Any) -> None:
         self.handle = handle
         self.failures: dict[str, str] = {}
+        self.needs_reset = False
         self.newly_unsupported: list[str] = []
         self._refused: dict[str, int] = {}  # how many of each reading's ways the card has refused
 
@@ -25,6 +28,14 @@ class GuardedHandle:
                     break
         return None
 
+    def try_read(self, reading: str, *ways: Callable[[], T]) -> T | None:
+        """For what only refines another reading, so that its absence or failure is no news."""
+        answer = self.read(reading, *ways)
+        self.failures.pop(reading, None)
+        if reading in self.newly_unsupported:
+            self.newly_unsupported.remove(reading)
+        return answer
+
     def supports(self, reading: str) -> bool:
         """Whether the first way of reading it has never been refused."""
         return reading not in self._refused
@@ -36,6 +47,9 @@ class GuardedHandle:
     def refused(self, reading: str, error: Exception, ways: int) -> bool:
         """Record an error, and say whether it rules out this way of reading for good."""
         raise_if_fatal(error)
+        if code_of(error) == pynvml.NVML_ERROR_RESET_REQUIRED:  # a fault of the GPU, and not of this reading
+            self.needs_reset = True
+            return False
         if code_of(error) not in UNSUPPORTED:
             self.failures[reading] = fault_of(error).message
             return False

@@ -25,6 +25,7 @@ class ReadingPlan(NamedTuple):
     """What to read besides identity, temperature, memory, compute mode, processes and MIG devices."""
 
     collectors: frozenset[str] = frozenset()
+    fitness: bool = True  # what the verdict on health rests on, whatever the collectors
     utilization: Literal["none", "in_use", "all"] = "none"  # of which GPUs
     process_detail: bool = False  # each process's utilization and workload
     interval: float = 10.0
@@ -37,4 +38,5 @@ class ReadingPlan(NamedTuple):
         return max(1, min(6, int(60 / self.interval)))
 
 
-EXPORTER_PLAN = ReadingPlan(collectors=DEFAULT_COLLECTORS, utilization="all", process_detail=True)
+# Its `health` and `xid` collectors cover fitness, and can be switched off.
+EXPORTER_PLAN = ReadingPlan(collectors=DEFAULT_COLLECTORS, utilization="all", process_detail=True, fitness=False)

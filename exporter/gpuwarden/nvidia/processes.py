@@ -5,22 +5,20 @@ from typing import Any, NamedTuple
 
 import pynvml
 
-from gpuwarden.model import Memory, Owner, Process, ProcessKind
+from gpuwarden.model import Memory, Owner, Process
 from gpuwarden.nvidia.errors import code_of
 from gpuwarden.nvidia.guarded_handle import GuardedHandle
-from gpuwarden.units import MIB
+from gpuwarden.policy.holders import kind_of
 
-_MPS_SERVER_NAME = "nvidia-cuda-mps"
-_MPS_SERVER_MEMORY = 512 * MIB  # anyone can take the name, but a real server is small
 _IMPOSSIBLE_BYTES = 2**50
 
-# Later lists win: a process with both kinds of context is a holder, and MPS clients are in the compute list too.
-_LISTS = {"Graphics": ProcessKind.GRAPHICS, "Compute": ProcessKind.COMPUTE, "MPSCompute": ProcessKind.MPS_CLIENT}
+# By the word in NVML's function, with the name that a failure is counted under.
+_LISTS = {"Graphics": "graphics_processes", "Compute": "compute_processes", "MPSCompute": "mps_client_processes"}
 
 
 class Entry(NamedTuple):
-    kind: ProcessKind
-    memory: int | None
+    lists: tuple[str, ...] = ()
+    memory: int | None = None
 
 
 def read_memory(card: GuardedHandle, handle: Any, reading: str = "memory") -> Memory | None:
@@ -39,32 +37,30 @@ def read_memory(card: GuardedHandle, handle: Any, reading: str = "memory") -> Me
 def read_entries(card: GuardedHandle, handle: Any) -> dict[int, Entry] | None:
     """By pid. None unless the list is known to be whole."""
     entries: dict[int, Entry] = {}
-    for name, kind in _LISTS.items():
-        if kind is ProcessKind.MPS_CLIENT and not entries:
+    for name, reading in _LISTS.items():
+        if name == "MPSCompute" and not entries:  # its clients are in the compute list too
             break
-        records = _read_list(card, handle, name, reading := f"{kind}_processes")
-        if records is None and (kind is ProcessKind.COMPUTE or reading in card.failures):
+        records = _read_list(card, handle, name, reading)
+        if records is None and (name == "Compute" or reading in card.failures):
             return None
         for record in records or ():
-            pid, size = record.pid, record.usedGpuMemory
-            if size is None or size >= _IMPOSSIBLE_BYTES:
-                size = entries[pid].memory if pid in entries else None
-            entries[pid] = Entry(kind, size)
+            known, size = entries.get(record.pid, Entry()), record.usedGpuMemory
+            memory = known.memory if size is None or size >= _IMPOSSIBLE_BYTES else max(size, known.memory or 0)
+            entries[record.pid] = Entry((*known.lists, name), memory)
     return entries
 
 
 def describe(
     entries: Mapping[int, Entry], owners: Mapping[int, Owner], gpu_instance: int | None = None
 ) -> tuple[Process, ...]:
-    return tuple(
-        Process(pid, _kind(entry, owners[pid]), owners[pid], entry.memory, gpu_instance=gpu_instance)
-        for pid, entry in entries.items()
-    )
-
-
-def _kind(entry: Entry, owner: Owner) -> ProcessKind:
-    named_as_server = entry.kind is ProcessKind.COMPUTE and owner.command == _MPS_SERVER_NAME
-    return ProcessKind.MPS_SERVER if named_as_server and (entry.memory or 0) <= _MPS_SERVER_MEMORY else entry.kind
+    processes = []
+    for pid, (lists, memory) in entries.items():
+        draws, computes, owner = "Graphics" in lists, set(lists) != {"Graphics"}, owners[pid]
+        kind = kind_of(
+            draws=draws, computes=computes, mps_client="MPSCompute" in lists, memory=memory, command=owner.command
+        )
+        processes.append(Process(pid, kind, owner, memory, gpu_instance=gpu_instance, computes=computes))
+    return tuple(processes)
 
 
 def _read_list(card: GuardedHandle, handle: Any, name: str, reading: str) -> list[Any] | None:

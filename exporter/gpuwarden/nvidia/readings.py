@@ -153,15 +153,15 @@ SOURCES = {
     "persistence_enabled": Source("settings", SLOW, [Call("PersistenceMode")], highest=1),
     "vgpu_licensed": Source("settings", SLOW, [Call("GridLicensableFeatures", pick=_licensed)]),
     "ecc_enabled": Source("health", SLOW, [Field("ECC_CURRENT")], highest=1),
-    "ecc_errors_total": Source("health", SLOW, _by_ecc_type("ECC_SBE_VOL_TOTAL", "ECC_DBE_VOL_TOTAL")),
+    "ecc_errors_total": Source("health", FAST, _by_ecc_type("ECC_SBE_VOL_TOTAL", "ECC_DBE_VOL_TOTAL")),
     "ecc_lifetime_errors_total": Source("health", SLOW, _by_ecc_type("ECC_SBE_AGG_TOTAL", "ECC_DBE_AGG_TOTAL")),
     "remapped_rows": Source("health", SLOW, _by_ecc_type("REMAPPED_COR", "REMAPPED_UNC")),
     "row_remap_pending": Source("health", SLOW, [Field("REMAPPED_PENDING")], bool),
-    "row_remap_failed": Source("health", SLOW, [Field("REMAPPED_FAILURE")], bool),
+    "row_remap_failed": Source("health", FAST, [Field("REMAPPED_FAILURE")], bool),
     "retired_pages": Source("health", SLOW, _by_ecc_type("RETIRED_SBE", "RETIRED_DBE")),
     "retired_pages_pending": Source("health", SLOW, [Field("RETIRED_PENDING")], bool),
     "recovery_action": Source(
-        "health", SLOW, [Field("GET_GPU_RECOVERY_ACTION")], _recovery_action, label_values=_RECOVERY_ACTIONS
+        "health", FAST, [Field("GET_GPU_RECOVERY_ACTION")], _recovery_action, label_values=_RECOVERY_ACTIONS
     ),
     "pcie_generation": Source("pcie", SLOW, [Call("CurrPcieLinkGeneration")], lowest=1, highest=16),
     "pcie_max_generation": Source("pcie", ONCE, [Call("MaxPcieLinkGeneration")], lowest=1, highest=16),
@@ -177,6 +177,8 @@ SOURCES = {
     "nvlink_data_bytes_total": Source("nvlink", SLOW, _NVLINK_DATA, times(1024)),
     "nvlink_errors_total": Source("nvlink", SLOW, _NVLINK_ERRORS),
 }
+
+FITNESS_READINGS = "ecc_errors_total", "row_remap_failed", "recovery_action"
 
 # By NVML_GPM_METRIC_<name>: the reading, its label value if it has one, and the factor to base units.
 GPM_UTILIZATION = {"GRAPHICS_UTIL": ("utilization_ratio", "", 0.01)}  # costs twenty times as much as all the others

@@ -9,7 +9,19 @@ import pynvml
 from gpuwarden.model import Reading
 from gpuwarden.nvidia.errors import code_of
 from gpuwarden.nvidia.guarded_handle import GuardedHandle
-from gpuwarden.nvidia.readings import FAST, ONCE, SLOW, SOURCES, Call, Field, Pace, Source, Ways, store
+from gpuwarden.nvidia.readings import (
+    FAST,
+    FITNESS_READINGS,
+    ONCE,
+    SLOW,
+    SOURCES,
+    Call,
+    Field,
+    Pace,
+    Source,
+    Ways,
+    store,
+)
 from gpuwarden.nvidia.values import unpack_field
 
 _NOT_AVAILABLE = 2**32 - 1
@@ -26,12 +38,12 @@ class Series(NamedTuple):
 
 
 class Telemetry:
-    def __init__(self, card: GuardedHandle, collectors: Collection[str], driver_version: str) -> None:
+    def __init__(self, card: GuardedHandle, collectors: Collection[str], driver_version: str, fitness: bool) -> None:
         self._card = card
         series: dict[Pace, list[Series]] = {pace: [] for pace in Pace}
         version = tuple(int(part) for part in driver_version.partition("-")[0].split(".") if part.isdecimal())
         for name, source in SOURCES.items():
-            if source.collector in collectors:
+            if source.collector in collectors or (fitness and name in FITNESS_READINGS):
                 for label, ways in ({"": source.ways} if isinstance(source.ways, list) else source.ways).items():
                     ways = [way for way in ways if isinstance(way, Call) or way.since <= version]
                     series[source.pace].append(Series(f"{name}:{label}", name, label, source, ways))

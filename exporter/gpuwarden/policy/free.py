@@ -1,19 +1,20 @@
 """Which slots a GPU has, which of them are free, and which GPU is the coldest."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from gpuwarden.model import ComputeMode, Gpu, Memory, MigDevice, Process, Slot
+from gpuwarden.model import ComputeMode, Gpu, Memory, MigDevice, Process, ProcessKind, Slot
 from gpuwarden.policy.holders import count_holders
-from gpuwarden.units import MIB
+from gpuwarden.units import GIB, MIB
 
 # The driver's own bookkeeping leaves some memory unaccounted for, but never as much as a CUDA context takes.
 UNATTRIBUTED_ALLOWANCE = 128 * MIB
+_DESKTOP_SURFACES = 4 * GIB  # real desktops have over 2 GiB that belong to no process
 
 
-def slots(gpu: Gpu) -> tuple[Slot, ...] | None:
+def slots(gpu: Gpu, unfit: bool) -> tuple[Slot, ...] | None:
     if not gpu.up:
         return None
-    return () if gpu.compute_mode is ComputeMode.PROHIBITED else parts(gpu)
+    return () if unfit or gpu.compute_mode is ComputeMode.PROHIBITED else parts(gpu)
 
 
 def parts(gpu: Gpu) -> tuple[Slot, ...] | None:
@@ -33,17 +34,38 @@ def unattributed(memory: Memory | None, processes: Iterable[Process]) -> int | N
     return max(0, memory.used - sum(filter(None, sizes)))
 
 
+def unexplained(gpu: Gpu, memory: Memory | None, processes: Collection[Process]) -> int | None:
+    """The unattributed memory, or 0 if no job can be hiding behind it and something else accounts for it."""
+    unlisted = unattributed(memory, processes)
+    if not unlisted or memory is None or gpu.all_processes is None:
+        return unlisted
+    desktop = any(process.kind is ProcessKind.GRAPHICS for process in processes)
+    surfaces = max(_DESKTOP_SURFACES, memory.total // 4) if desktop else 0
+    return 0 if gpu.memory_is_numa or unlisted <= surfaces else unlisted
+
+
+def blocking(gpu: Gpu, processes: Iterable[Process]) -> list[Process]:
+    """The desktop processes that keep a job out: in exclusive mode, the driver allows only one compute context."""
+    exclusive = gpu.compute_mode is ComputeMode.EXCLUSIVE_PROCESS
+    return [process for process in processes if exclusive and process.kind is ProcessKind.GRAPHICS and process.computes]
+
+
+def is_undersized(gpu: Gpu, largest_memory: int) -> bool:
+    """As a display adapter is, beside compute cards."""
+    return gpu.memory is not None and gpu.memory.total < largest_memory / 4
+
+
 def coldness(gpu: Gpu) -> tuple[bool, float, int]:
     """A sort key that puts the coldest GPU first."""
     return gpu.temperature is None, gpu.temperature or 0, gpu.index
 
 
-def _slot(gpu: Gpu, part: Gpu | MigDevice, sharing: Iterable[Process]) -> Slot:
+def _slot(gpu: Gpu, part: Gpu | MigDevice, sharing: Collection[Process]) -> Slot:
     """`sharing` are the processes that draw on the part's memory."""
     occupied: bool | None
-    if count_holders(part.processes or ()):
+    if count_holders(part.processes or ()) or blocking(gpu, part.processes or ()):
         occupied = True
-    elif (unlisted := unattributed(part.memory, sharing)) is not None:
+    elif (unlisted := unexplained(gpu, part.memory, sharing)) is not None:
         occupied = unlisted > UNATTRIBUTED_ALLOWANCE
     else:
         occupied = None if part.processes is None or gpu.hidden else False

@@ -3,6 +3,20 @@
 from collections.abc import Iterable
 
 from gpuwarden.model import Gpu, Process, ProcessKind
+from gpuwarden.units import MIB
+
+_MPS_SERVER_NAME = "nvidia-cuda-mps"
+# Anyone can take the server's name, or open a window. But real servers and compositors are small.
+_SMALL = 512 * MIB
+
+
+def kind_of(*, draws: bool, computes: bool, mps_client: bool, memory: int | None, command: str) -> ProcessKind:
+    """From the driver's lists that a process is in."""
+    if mps_client:
+        return ProcessKind.MPS_CLIENT
+    if draws and (not computes or (memory is not None and memory < _SMALL)):
+        return ProcessKind.GRAPHICS
+    return ProcessKind.MPS_SERVER if command == _MPS_SERVER_NAME and (memory or 0) <= _SMALL else ProcessKind.COMPUTE
 
 
 def holding(processes: Iterable[Process]) -> list[Process]:
@@ -14,7 +28,7 @@ def holding(processes: Iterable[Process]) -> list[Process]:
 
 
 def count_holders(processes: Iterable[Process]) -> int:
-    """Processes with a compute context, counting an MPS server and its clients as one."""
+    """Processes that compute and are not the desktop's, counting an MPS server and its clients as one."""
     kinds = [process.kind for process in processes]
     mps = kinds.count(ProcessKind.MPS_SERVER) or int(ProcessKind.MPS_CLIENT in kinds)
     return kinds.count(ProcessKind.COMPUTE) + mps

@@ -90,6 +90,8 @@ class GpuLifecycle:
             self._forget_reader()
             if isinstance(error, DriverGone):
                 self.driver_fault = error.args[0]
+            if code_of(error) == pynvml.NVML_ERROR_RESET_REQUIRED:  # which is an answer
+                return self._identity._replace(needs_reset=True)
             return self._identity.down(fault_of(error).message)
 
     def _open(self) -> GpuReader:

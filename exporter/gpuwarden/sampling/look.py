@@ -1,18 +1,19 @@
 """Snapshots of this host with their verdicts, once or again and again. A driver that is down is an error."""
 
 import signal
+import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 
 from gpuwarden.errors import DriverError
 from gpuwarden.model import Snapshot
 from gpuwarden.nvidia.plan import ReadingPlan
-from gpuwarden.policy.verdicts import judge
 from gpuwarden.sampling.once import read_once
+from gpuwarden.state.fatal_xids import FatalXids
 
 
 def look(plan: ReadingPlan) -> Snapshot:
-    return _judged(read_once(plan))
+    return FatalXids().judged(_working(read_once(plan)))
 
 
 def keep_looking(plan: ReadingPlan) -> Generator[Snapshot, None, None]:
@@ -22,9 +23,10 @@ def keep_looking(plan: ReadingPlan) -> Generator[Snapshot, None, None]:
     yield first
     from gpuwarden.sampling.supervisor import Supervisor
 
+    xids = FatalXids()
     with Supervisor(plan) as driver:
         while True:
-            yield _judged(driver.sample())
+            yield xids.judged(_working(driver.sample(probe_deadline=time.monotonic() + plan.timeout)))
 
 
 @contextmanager
@@ -37,7 +39,7 @@ def signals_deferred() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _judged(snapshot: Snapshot) -> Snapshot:
+def _working(snapshot: Snapshot) -> Snapshot:
     if snapshot.fault:
         raise DriverError(f"no working NVIDIA driver: {snapshot.fault.message}")
-    return judge(snapshot)
+    return snapshot

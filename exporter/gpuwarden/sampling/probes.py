@@ -1,10 +1,11 @@
-"""Constants that need a heavy library, read once in short-lived processes and added to every snapshot."""
+"""What needs a heavy library, read once in short-lived processes and added to every snapshot."""
 
+import pickle
 import time
 from typing import Any
 
 from gpuwarden.backoff import Backoff
-from gpuwarden.model import Snapshot
+from gpuwarden.model import CRASHED, TIMED_OUT, Fault, Snapshot
 from gpuwarden.nvidia.plan import ReadingPlan
 from gpuwarden.sampling.child import Child
 
@@ -16,24 +17,29 @@ class Probe:
         self._task = task
         self._child: Child | None = None
         self._ended: Child | None = None
-        self._subject: object = None
+        self._circumstances: object = None
         self._give_up_at = 0.0
         self._retry = Backoff(first=5, longest=300)
         self._wanted = False
         self.result: Any = None
-        self.error: str | None = None
+        self.fault: Fault | None = None
 
-    def start(self, subject: object) -> bool:
-        """Start reading if there is no result for this `subject` yet, and say whether that was so."""
-        if subject != self._subject and not self._child:
-            self._subject, self._wanted = subject, True
+    def start(self, subject: object, circumstances: object) -> bool:
+        """Start reading if there is no result under these `circumstances` yet, and say whether that was so."""
+        if circumstances != self._circumstances and not self._child:
+            self._circumstances, self._wanted = circumstances, True
             self._retry.reset()
         self._wanted = self._wanted or self._retry.due()
         if self._child or not self._wanted:
             return False
         if self._ended and self._ended.alive:  # stuck in the kernel, where another would only join it
             return False
-        self._child, self._give_up_at = Child(self._task), time.monotonic() + _TIME_LIMIT
+        try:
+            self._child, self._give_up_at = Child(self._task), time.monotonic() + _TIME_LIMIT
+        except OSError as error:
+            self._conclude(Fault(CRASHED, f"its process cannot start: {error.strerror}"))
+            return False
+        self._child.send(pickle.dumps(subject))
         return True
 
     def collect(self, deadline: float) -> None:
@@ -42,48 +48,60 @@ class Probe:
         try:
             answer = self._child.receive(deadline)
         except EOFError as error:
-            answer = f"its process ended: {error}"
+            answer = Fault(CRASHED, f"its process ended: {error}")
         except TimeoutError:
             if time.monotonic() < self._give_up_at:
                 return
-            answer = "no answer"
+            answer = Fault(TIMED_OUT, "no answer")
         self._child.wait(0.2)
         self.close()
+        self._conclude(answer)
+
+    def close(self, grace: float = 0.5) -> None:
+        if self._child:
+            self._child.end(grace)
+            self._ended, self._child = self._child, None
+
+    def _conclude(self, answer: object) -> None:
         self._wanted = False
-        if isinstance(answer, str):
-            self.error = answer
+        if isinstance(answer, Fault):
+            self.fault = answer
             self._retry.note()
         else:
-            self.result, self.error = answer, None
-
-    def close(self) -> None:
-        if self._child:
-            self._child.end(grace=0.5)
-            self._ended, self._child = self._child, None
+            self.result, self.fault = answer, None
 
 
 class Probes:
     def __init__(self, plan: ReadingPlan) -> None:
-        self._timeout = plan.timeout
-        self._probes: dict[str, Probe] = {task: Probe(task) for task in ("cuda", "opencl") if task in plan.collectors}
+        self._plan = plan
+        self._cuda, self._opencl = Probe("cuda"), Probe("opencl")
 
-    def complete(self, snapshot: Snapshot, wait: bool) -> Snapshot:
-        """With `wait`, a probe that starts now gets the timeout to answer; else a later snapshot has its result."""
-        cuda, opencl = self._probes.get("cuda"), self._probes.get("opencl")
-        # CUDA's answer changes with the driver, and with which GPUs work and are whole.
-        usable = [gpu.uuid for gpu in snapshot.gpus if gpu.up and not gpu.mig_enabled]
-        started = [cuda and usable and cuda.start((snapshot.driver_version, usable)), opencl and opencl.start("once")]
-        deadline = time.monotonic() + (self._timeout if wait and any(started) else 0)
-        for probe in self._probes.values():
-            probe.collect(deadline)
-        if cuda and cuda.result:
-            gpus = (
-                gpu._replace(cuda=cuda.result.get(gpu.uuid, {})) if gpu.uuid in usable else gpu for gpu in snapshot.gpus
+    def complete(self, snapshot: Snapshot, deadline: float = 0.0) -> Snapshot:
+        """A probe that starts now has until the deadline to answer. Otherwise a later snapshot has its result."""
+        cuda, opencl, collectors = self._cuda, self._opencl, self._plan.collectors
+        usable = [gpu.uuid for gpu in snapshot.gpus if gpu.up and not gpu.mig_enabled and not gpu.needs_reset]
+        unready = [gpu.uuid for gpu in snapshot.gpus if gpu.fabric_ready is False]
+        # Some healthy hosts leave their fabric unready too, so NVML only gives cause to ask CUDA.
+        ask_cuda = usable and ("cuda" in collectors or unready or cuda.fault)
+        started = [
+            ask_cuda and cuda.start(usable, circumstances=(snapshot.driver_version, usable, unready)),
+            "opencl" in collectors and opencl.start(subject=None, circumstances="once"),
+        ]
+        for probe in cuda, opencl:
+            probe.collect(deadline if any(started) else 0.0)
+        gpus = snapshot.gpus
+        if cuda.result and "cuda" in collectors:
+            gpus = tuple(
+                gpu._replace(cuda=cuda.result.get(gpu.uuid, {})) if gpu.uuid in usable else gpu for gpu in gpus
             )
-            snapshot = snapshot._replace(gpus=tuple(gpus))
-        failures = {task: probe.error for task, probe in self._probes.items() if probe.error}
-        return snapshot._replace(opencl=opencl.result if opencl else None, failures=failures)
+        faults = {"cuda": cuda.fault if usable else None, "opencl": opencl.fault}
+        return snapshot._replace(
+            gpus=gpus,
+            opencl=opencl.result,
+            failures={task: fault.message for task, fault in faults.items() if fault},
+            cuda_error=faults["cuda"].code if faults["cuda"] else None,
+        )
 
-    def close(self) -> None:
-        for probe in self._probes.values():
-            probe.close()
+    def close(self, grace: float = 0.5) -> None:
+        self._cuda.close(grace)
+        self._opencl.close(grace)

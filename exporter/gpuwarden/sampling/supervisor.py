@@ -8,6 +8,7 @@ from gpuwarden.host.clock import now
 from gpuwarden.host.kernel_log import KernelLog
 from gpuwarden.model import CRASHED, TIMED_OUT, Fault, Snapshot, timed_out
 from gpuwarden.nvidia.plan import ReadingPlan
+from gpuwarden.policy.xids import RECENT
 from gpuwarden.sampling.child import Child
 from gpuwarden.sampling.probes import Probes
 from gpuwarden.sampling.source import open_machine
@@ -30,7 +31,10 @@ class Supervisor:
         # NVML sees a GPU return only in a new process.
         self._incomplete = Backoff(first=60, longest=1800)
         self._probes = Probes(plan)
-        self._kernel_log = KernelLog(open_machine().kernel_log) if "xid" in plan.collectors else None
+        self._kernel_log = (
+            KernelLog(open_machine().kernel_log, look_back=RECENT) if plan.fitness or "xid" in plan.collectors else None
+        )
+        self._gpus_seen = False
         self.restarts = 0
 
     def __enter__(self) -> "Supervisor":
@@ -54,7 +58,8 @@ class Supervisor:
             self._child.send(bytes([brief]))
             self._awaited, self._late = True, False
 
-    def sample(self, wait_for_probes: bool = False) -> Snapshot:
+    def sample(self, probe_deadline: float = 0.0) -> Snapshot:
+        """CUDA and OpenCL, if they are asked now, have until `probe_deadline` on the monotonic clock."""
         snapshot = self._ask(time.monotonic() + self._plan.timeout)
         if snapshot.fault and snapshot.fault.code == TIMED_OUT:
             self._stuck.note()
@@ -73,15 +78,18 @@ class Supervisor:
             snapshot = snapshot._replace(
                 gpus=tuple(g._replace(xids=late.get(g.index, ()) + g.xids) for g in snapshot.gpus)
             )
-        if self._kernel_log and (logged := self._kernel_log.read()):
-            snapshot = snapshot._replace(logged_xids=logged)
-        return self._probes.complete(snapshot, wait_for_probes)
+        # The log knows a GPU by its address, so its news waits until some snapshot has given the addresses.
+        self._gpus_seen = self._gpus_seen or bool(snapshot.gpus)
+        if self._kernel_log:
+            logged = self._kernel_log.read() if self._gpus_seen else ()
+            snapshot = snapshot._replace(logged_xids=logged, kernel_log_error=self._kernel_log.error)
+        return self._probes.complete(snapshot, probe_deadline)
 
-    def let_go(self) -> None:
+    def let_go(self, grace: float = _EXIT_GRACE) -> None:
         """End every process that holds the GPUs open. The next sample starts afresh."""
-        self._probes.close()
+        self._probes.close(min(grace, 0.5))
         for child in filter(None, (self._child, self._retired)):
-            child.end(_EXIT_GRACE)
+            child.end(grace)
         self._retire()
         self._fault = None
 

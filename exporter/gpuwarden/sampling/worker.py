@@ -46,17 +46,16 @@ def _sample(replies: BinaryIO) -> None:
 
 
 def _probe(task: str) -> object:
-    """The result, or a string that says why there is none."""
+    """The result, or a Fault that says why there is none."""
+    from gpuwarden.nvidia import cuda, opencl
+
+    subject = pickle.load(sys.stdin.buffer)
     try:
-        if task == "opencl":
-            from gpuwarden.nvidia.opencl import read_devices
-
-            return read_devices()
-        from gpuwarden.nvidia.cuda import read_properties
-
-        return read_properties(open_machine())
+        return opencl.read_devices() if task == "opencl" else cuda.read_properties(open_machine(), uuids=subject)
+    except cuda.CudaError as error:
+        return Fault(error.args[0], f"the CUDA driver gave error {error}")
     except Exception as error:
-        return str(error)
+        return Fault(CRASHED, str(error))
 
 
 def _send(replies: BinaryIO, message: object) -> None:

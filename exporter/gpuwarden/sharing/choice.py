@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gpuwarden.errors import GpuwardenError
 from gpuwarden.model import ComputeMode, Slot
-from gpuwarden.policy import compliance
+from gpuwarden.policy import compliance, fitness
 from gpuwarden.policy.free import coldness
 from gpuwarden.policy.holders import count_holders
 from gpuwarden.policy.limits import GpuLimits, Policy
@@ -45,21 +45,26 @@ class Candidate(NamedTuple):
 
     @property
     def holders(self) -> str:
-        return describe_holders([self.slot] if self.slot else [], self.claims)
+        return describe_holders(self.device.gpu, [self.slot] if self.slot else [], self.claims)
 
     def rank(self) -> tuple[object, ...]:
-        """Free devices by coldness, then the others by load. A job that is still starting counts as a full load."""
+        """Free devices by coldness, then the others by load, and small cards last among each.
+
+        A job that is still starting counts as a full load.
+        """
         gpu, slot = self.device.gpu, self.slot
         assert slot is not None
         pending = len(starting(self.claims, slot.processes))
         load = 0.0 if slot.free else gpu.utilization.ratio if gpu.utilization else 1.0
         jobs = pending + max(count_holders(slot.processes), not slot.free)
-        return not self.free, load + pending, jobs, coldness(gpu)
+        return not self.free, gpu.undersized, load + pending, jobs, self._has_busy_sibling(), coldness(gpu)
 
     def obstacle(self, request: GpuRequest) -> str | None:
         gpu = self.device.gpu
         if not gpu.up:
             return f"down: {gpu.fault}"
+        if gpu.unfit:
+            return f"unfit: {fitness.summary(gpu)}"
         if mode := self._in_mode(ComputeMode.PROHIBITED):
             return mode
         if self.slot is None:
@@ -76,6 +81,13 @@ class Candidate(NamedTuple):
             return f"has only {format_size(self.slot.memory.total)} of memory in all"
         return None
 
+    def _has_busy_sibling(self) -> bool:
+        """The compute instances of a GPU instance share its memory."""
+        gpu, mig = self.device
+        siblings = {one.uuid for one in gpu.mig_devices or () if mig and one.gpu_instance == mig.gpu_instance}
+        taken = {slot.uuid for slot in gpu.slots or () if not slot.free} | {claim.uuid for claim in self.reservations}
+        return bool(siblings & taken - {self.device.uuid})
+
     def _too_crowded(self, request: GpuRequest) -> str | None:
         if not self.free:
             if mode := self._in_mode(ComputeMode.EXCLUSIVE_PROCESS):
@@ -90,7 +102,7 @@ class Candidate(NamedTuple):
         gpu, reserved_by = self.device.gpu, [claim.uid for claim in self.reservations]
         if room := compliance.has_room_for(os.getuid(), gpu, self.limits, reserved_by):
             return None
-        holders = describe_holders(gpu.slots or (), self.reservations)
+        holders = describe_holders(gpu, gpu.slots or (), self.reservations)
         return f"{'may be ' if room is None else ''}at the policy's max_users of {self.limits.max_users}: {holders}"
 
     def _too_full(self, request: GpuRequest) -> str | None:

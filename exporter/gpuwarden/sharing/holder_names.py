@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable
 
-from gpuwarden.model import Process, Slot
+from gpuwarden.model import Gpu, Process, Slot
+from gpuwarden.policy.free import blocking
 from gpuwarden.policy.holders import holding
 from gpuwarden.sharing.reservations import Reservation, starting
 
 MAX_NAMED = 3
 
 
-def describe_holders(slots: Iterable[Slot], reservations: Iterable[Reservation]) -> str:
+def describe_holders(gpu: Gpu, slots: Iterable[Slot], reservations: Iterable[Reservation]) -> str:
     """As `held by ada (python, pid 71), reserved by bob`. Empty if the slots are free and not reserved."""
     slots = [slot for slot in slots if not slot.free]
-    processes = [process for slot in slots for process in holding(slot.processes)]
+    processes = [process for slot in slots for process in holding(slot.processes) + blocking(gpu, slot.processes)]
     reservers = [claim.user or "another job" for claim in starting(reservations, processes)]
     parts = []
     if processes:

@@ -38,7 +38,7 @@ def _explain(gpu: Gpu, needed: ComputeMode, policy: Policy) -> str:
     claims = [claim for claim in list_reservations() if any(claim.uuid == slot.uuid for slot in slots)]
     lines = [
         f"{name} is in {gpu.compute_mode} mode, but {_PURPOSES[needed]} needs {needed} mode",
-        f"  now: {describe_holders(slots, claims) or 'nobody holds it'}",
+        f"  now: {describe_holders(gpu, slots, claims) or 'nobody holds it'}",
         f"  an administrator can change the mode with: sudo nvidia-smi -i {gpu.uuid} -c {needed.name}",
     ]
     if (expected := policy.for_gpu(gpu).compute_mode) not in (None, needed):

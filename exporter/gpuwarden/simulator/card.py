@@ -82,6 +82,9 @@ class SimulatedCard:
         idle = float(self.entry()["idle_power"])
         return idle + 0.97 * self._load() * (float(self.entry()["power_limit"] or idle) - idle)
 
+    def _auto_power_max_limit(self) -> Any:
+        return self.entry()["power_limit"]
+
     def _auto_energy(self) -> float:
         return self.total("energy", self.setting("power"))
 

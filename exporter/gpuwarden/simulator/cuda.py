@@ -37,6 +37,9 @@ class SimulatedCuda(CLibrary):
         chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
         gpus = [gpu for gpu in self._scenario()["gpus"] if gpu["cuda"] and re.fullmatch(_UUID, gpu["uuid"])]
         visible = [gpu for gpu in reversed(gpus) if chosen is None or gpu["uuid"] in chosen.split(",")]
+        sliced = [gpu for gpu in visible if gpu["mig"] is not None]
+        if sliced and int(self._scenario()["driver"].partition(".")[0]) < 570:
+            visible = sliced[:1]
         self._devices = visible or fail(_NO_DEVICE)
 
     @_exports("cuDeviceGetCount", POINTER(c_int))

@@ -144,6 +144,7 @@ HOSTS = {
         2,
         {"profile": "a100"},
         [DemoJob("eli", "relion_refine", [0], 29, 76, -20 * MINUTE, 50 * MINUTE, 90 * MINUTE, details=_GRID_ENGINE)],
+        [Episode(1, {"row_remap_failed": 1, "temperature": 24}, -45 * MINUTE)],  # the coldest of all, and unfit
         air=30,
     ),
     "workstation": DemoHost(

@@ -98,6 +98,22 @@ def _temperature(card: SimulatedCard, out: Any) -> None:
     out[0].temperature = fail(types.INVALID_ARGUMENT) if out[0].sensor else card.setting("temperature")
 
 
+@getter("MarginTemperature", POINTER(types.Margin))
+def _margin(card: SimulatedCard, out: Any) -> None:
+    types.require_version(out[0], 1)
+    out[0].margin = card.setting("margins", "current")
+
+
+@getter("PowerManagementLimitConstraints", UINT, UINT)
+def _power_constraints(card: SimulatedCard, lowest: Any, highest: Any) -> None:
+    lowest[0], highest[0] = 1000, round(1000 * card.setting("power_max_limit"))
+
+
+@getter("GpuFabricInfo", POINTER(types.Fabric))
+def _fabric(card: SimulatedCard, out: Any) -> None:
+    out[0] = types.Fabric(state=tables.FABRIC_STATES[card.entry()["fabric"]])
+
+
 @getter("MemoryInfo", POINTER(types.Memory))
 def _memory(card: SimulatedCard, out: Any) -> None:
     total, reserved, used = card.memory()

@@ -1,6 +1,6 @@
 """NVML's structures and codes, as nvml.h lays them out. They are not pynvml's, so that a slip on either side shows."""
 
-from ctypes import Structure, c_char, c_double, c_int, c_uint, c_ulonglong, c_void_p, sizeof
+from ctypes import Structure, c_char, c_double, c_int, c_ubyte, c_uint, c_ulonglong, c_void_p, sizeof
 from typing import Any
 
 from gpuwarden.simulator.c_library import fail
@@ -32,6 +32,8 @@ def in_union(value_type: int, number: float) -> int:
 PciInfo = _struct(legacy_bus_id=c_char * 16, domain=c_uint, bus=c_uint, device=c_uint, device_id=c_uint,
                   subsystem_id=c_uint, bus_id=c_char * 32)
 Temperature = _struct(version=c_uint, sensor=c_uint, temperature=c_int)
+Margin = _struct(version=c_uint, margin=c_int)
+Fabric = _struct(cluster=c_ubyte * 16, status=c_uint, clique=c_uint, state=c_ubyte)
 Memory = _struct(total=c_ulonglong, free=c_ulonglong, used=c_ulonglong)
 MemoryV2 = _struct(version=c_uint, total=c_ulonglong, reserved=c_ulonglong, free=c_ulonglong, used=c_ulonglong)
 Rates = _struct(gpu=c_uint, memory=c_uint)

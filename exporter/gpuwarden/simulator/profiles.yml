@@ -11,10 +11,13 @@ h100: &h100
   temperature: 40
   memory_temperature: 46
   thresholds: {shutdown: 95, slowdown: 89, memory_max: 95, gpu_max: 87}
+  margins: null # or {current, shutdown, slowdown, memory_max, gpu_max}, as nvidia-smi prints T.Limit
   fan: null
   memory_total: 85520809984
   memory_reserved: 503316480
   orphaned_memory: 0
+  numa_node: null # a number where the card's memory is one, as on Grace
+  fabric: null # with NVSwitches: not_started, in_progress or completed
   processes: []
   mig: null # or a list of {profile, memory, gpu_instance, compute_instance, uuid, orphaned_memory}
   mig_capable: true
@@ -28,6 +31,7 @@ h100: &h100
   idle_power: 73.5
   power: auto
   power_limit: 700
+  power_max_limit: auto
   energy: auto
   performance_state: 0
   persistence: 1

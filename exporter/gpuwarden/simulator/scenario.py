@@ -24,6 +24,7 @@ _PROCESS |= Workload()._asdict()
 _MIG_DEVICE: Entry = {"profile": "1g.10gb", "memory": "10GiB", "gpu_instance": None, "compute_instance": 0}
 _MIG_DEVICE |= {"uuid": "auto", "orphaned_memory": 0}
 
+_KINDS = "compute", "graphics", "both", "mps_client"
 _CONVERTERS: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(("memory", "memory_total", "memory_reserved", "orphaned_memory"), parse_size),
     **dict.fromkeys(("period", "age"), parse_duration),
@@ -57,8 +58,8 @@ def _gpu(entry: object, where: str) -> Entry:
     gpu = _fill(_profiles()[profile.lower()] | {"profile": profile}, entry, where)
     gpu["processes"] = [_fill(_PROCESS, p, f"{where}processes[{n}].") for n, p in enumerate(gpu["processes"] or ())]
     for number, process in enumerate(gpu["processes"]):
-        if process["pid"] is None or process["kind"] not in ("compute", "graphics", "mps_client"):
-            raise ConfigError(f"{where}processes[{number}]: needs a pid, and a kind of compute, graphics or mps_client")
+        if process["pid"] is None or process["kind"] not in _KINDS:
+            raise ConfigError(f"{where}processes[{number}]: needs a pid, and a kind among {', '.join(_KINDS)}")
     if gpu["uuid"] == "auto":
         gpu["uuid"] = _uuid("GPU", where)
     if gpu["utilization"] == "auto":

@@ -1,10 +1,11 @@
 """The numbers that nvml.h and cuda.h give a scenario's keys. The driver layer has its own, and tests compare."""
 
-from gpuwarden.simulator.nvml_types import UNSIGNED_INT, UNSIGNED_LONG_LONG
+from gpuwarden.simulator.nvml_types import SIGNED_INT, UNSIGNED_INT, UNSIGNED_LONG_LONG
 
 # By function, less nvmlDeviceGet: the key, and for the numbered ones what each value of their argument selects.
 PLAIN = {
     "FanSpeed": "fan",
+    "NumaNodeId": "numa_node",
     "PerformanceState": "performance_state",
     "PersistenceMode": "persistence",
     "CurrPcieLinkGeneration": "pcie_generation",
@@ -20,7 +21,8 @@ NUMBERED: dict[str, tuple[str, tuple[str | None, ...]]] = {
     "TemperatureThreshold": ("thresholds", ("shutdown", "slowdown", "memory_max", "gpu_max")),
     "PcieThroughput": ("pcie_throughput", ("transmit", "receive")),
 }
-LISTS = {"Compute": ("compute", "mps_client"), "Graphics": ("graphics",), "MPSCompute": ("mps_client",)}
+LISTS = {"Compute": ("compute", "both", "mps_client"), "Graphics": ("graphics", "both"), "MPSCompute": ("mps_client",)}
+FABRIC_STATES = {None: 0, "not_started": 1, "in_progress": 2, "completed": 3}
 COMPUTE_MODES = {"default": 0, "prohibited": 2, "exclusive_process": 3}
 CLOCK_EVENTS = {
     "idle": 0x1,
@@ -55,6 +57,10 @@ FIELDS: dict[int, tuple[str, str | None, int]] = {
     143: ("remapped_rows", "uncorrected", UNSIGNED_LONG_LONG),
     144: ("row_remap_pending", None, UNSIGNED_LONG_LONG),
     145: ("row_remap_failed", None, UNSIGNED_LONG_LONG),
+    193: ("margins", "shutdown", SIGNED_INT),
+    194: ("margins", "slowdown", SIGNED_INT),
+    195: ("margins", "memory_max", SIGNED_INT),
+    196: ("margins", "gpu_max", SIGNED_INT),
     230: ("recovery_action", None, UNSIGNED_INT),
     269: ("throttled", "software_thermal", UNSIGNED_LONG_LONG),
     270: ("throttled", "hardware_thermal", UNSIGNED_LONG_LONG),

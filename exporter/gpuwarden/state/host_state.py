@@ -2,7 +2,7 @@
 
 from gpuwarden.model import Gpu, Snapshot
 from gpuwarden.policy.limits import GpuLimits, Policy
-from gpuwarden.policy.verdicts import judge_gpu
+from gpuwarden.state.fatal_xids import FatalXids
 from gpuwarden.state.known_gpus import KnownGpus
 from gpuwarden.state.process_clocks import ProcessClocks, TimedProcess
 from gpuwarden.state.usage import Usage
@@ -32,7 +32,12 @@ class GpuState:
         if gpu.failures:
             errors = self.reading_errors
             self.reading_errors = errors | {reading: errors.get(reading, 0) + 1 for reading in gpu.failures}
-        logged = [xid.code for xid in snapshot.logged_xids if xid.pci_bus_id == gpu.pci_bus_id]
+        logged = []
+        for xid in snapshot.logged_xids:
+            if xid.pci_bus_id == gpu.pci_bus_id and xid.age is None:
+                logged.append(xid.code)
+            elif xid.pci_bus_id == gpu.pci_bus_id and xid.age is not None:
+                self.xids.recall(xid.code, snapshot.taken.wall - xid.age)
         if gpu.xids or logged or self.xids.waiting:
             self.xids.add(gpu.xids, logged, snapshot.taken.wall, gpu.up)
         usage.charge(gpu, 0 if self._seen_up is None else now - self._seen_up, now)
@@ -46,18 +51,19 @@ class HostState:
         self.gpus: dict[str | int, GpuState] = {}
         self.usage = Usage()
         self._known_gpus = KnownGpus()
+        self._fatal_xids = FatalXids()
         # The exporter's own state, which its loop sets.
         self.released = False
         self.restarts = 0
         self.policy_loaded = True
 
     def advance(self, snapshot: Snapshot, policy: Policy) -> None:
-        self.snapshot = snapshot
+        self.snapshot = snapshot = self._fatal_xids.judged(snapshot)
         before, self.gpus = self.gpus, {}
         for gpu in self._known_gpus.complete(snapshot):
             key = gpu.uuid or gpu.index
             record = self.gpus[key] = before.get(key) or GpuState(gpu)
-            record.update(snapshot, judge_gpu(gpu), policy, self.usage)
+            record.update(snapshot, gpu, policy, self.usage)
         if snapshot.up:
             self.last_good = snapshot
             self.usage.forget_old(snapshot.taken.steady)

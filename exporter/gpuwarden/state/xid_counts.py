@@ -27,6 +27,10 @@ class XidCounts:
             if balance and samples_left:
                 self._unpaired[code] = balance, samples_left
 
+    def recall(self, code: int, time: float) -> None:
+        """One from before we started is dated, so that its alert outlasts a restart, but is not counted again."""
+        self.last_seen = self.last_seen | {str(code): round(time, 3)}
+
     @property
     def waiting(self) -> bool:
         return bool(self._unpaired)

@@ -33,6 +33,7 @@ class ClusterView(NamedTuple):
     gpus: int | None
     gpus_up: int | None
     slots_free: int | None
+    gpus_unfit: int | None
     coldest_free: list[FreeGpuView]
     users: list[UserView]
     alerts: list[Labels]

@@ -37,7 +37,8 @@ def _headline(cluster: ClusterView) -> str:
     gpus, up, free = (UNKNOWN if n is None else n for n in (cluster.gpus, cluster.gpus_up, cluster.slots_free))
     if cluster.gpus is None:
         return f"{name}: no exporter reports a GPU"
-    return f"{name}: {up} of {gpus} GPUs up, {free} {'slot' if free == 1 else 'slots'} free"
+    unfit = f", {cluster.gpus_unfit} unfit" if cluster.gpus_unfit else ""
+    return f"{name}: {up} of {gpus} GPUs up{unfit}, {free} {'slot' if free == 1 else 'slots'} free"
 
 
 def _in_use(cluster: ClusterView) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gpuwarden.model import ComputeMode, Gpu, MigDevice, Process, ProcessKind, Snapshot
 from gpuwarden.policy import compliance
-from gpuwarden.policy.free import UNATTRIBUTED_ALLOWANCE
+from gpuwarden.policy.free import UNATTRIBUTED_ALLOWANCE, unexplained
 from gpuwarden.policy.limits import GpuLimits, Policy
 from gpuwarden.policy.runaway import is_idle, is_overtime
 from gpuwarden.sharing.choice import Candidate, GpuRequest, NoGpuError, choose, survey
@@ -15,7 +15,7 @@ from gpuwarden.sharing.reservations import Reservation, starting
 from gpuwarden.units import format_size
 
 # A MIG GPU is in the first of these that any of its devices is in.
-STATES = ("free", "unknown", "reserved", "occupied", "unavailable", "lost")
+STATES = ("free", "unknown", "reserved", "occupied", "unavailable", "unfit", "lost")
 
 
 class ProcessView(NamedTuple):
@@ -61,6 +61,7 @@ class GpuView(NamedTuple):
     uuid: str
     name: str
     fault: str | None
+    unfit: dict[str, str]
     state: str
     compute_mode: ComputeMode | None
     policy_compute_mode: ComputeMode | None
@@ -113,6 +114,7 @@ def _gpu(snapshot: Snapshot, policy: Policy, gpu: Gpu, candidates: list[Candidat
         uuid=gpu.uuid,
         name=gpu.name,
         fault=gpu.fault,
+        unfit=dict(gpu.unfit),
         state=min(map(_state, candidates), key=STATES.index),
         compute_mode=gpu.compute_mode,
         policy_compute_mode=limits.compute_mode,
@@ -153,6 +155,8 @@ def _mig(mig: MigDevice, state: str) -> MigView:
 def _state(candidate: Candidate) -> str:
     if not candidate.device.gpu.up:
         return "lost"
+    if candidate.device.gpu.unfit:
+        return "unfit"
     if candidate.slot is None:
         return "unavailable"
     if candidate.slot.occupied:
@@ -168,8 +172,11 @@ def _remarks(gpu: Gpu, limits: GpuLimits) -> list[str]:
         remarks.append("1 holder" if gpu.holders == 1 else f"{gpu.holders} holders")
     if compliance.has_too_many_users(gpu, limits):
         remarks.append(f"{gpu.users} users, policy allows {limits.max_users}")
-    if (unlisted := gpu.unattributed_memory or 0) > UNATTRIBUTED_ALLOWANCE and not gpu.mig_devices:
+    unlisted = unexplained(gpu, gpu.memory, gpu.processes or ()) or 0
+    if unlisted > UNATTRIBUTED_ALLOWANCE and not gpu.mig_devices:
         remarks.append(f"{format_size(unlisted)} used by no visible process")
+    if gpu.undersized:
+        remarks.append("small card, chosen last")
     if gpu.processes is None:
         remarks.append("processes cannot be listed")
     return remarks

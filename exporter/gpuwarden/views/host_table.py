@@ -31,7 +31,7 @@ HOLDER_COLUMNS = (
     Column(""),
 )
 INDENT = "     "
-STATE_STYLES = {"free": GREEN, "reserved": YELLOW, "unknown": YELLOW, "unavailable": DIM, "lost": RED}
+STATE_STYLES = {"free": GREEN, "reserved": YELLOW, "unknown": YELLOW, "unavailable": DIM, "unfit": RED, "lost": RED}
 
 
 def draw_host(host: HostView, screen: Screen) -> Iterator[str]:
@@ -60,7 +60,8 @@ def _groups(gpu: GpuView, coldest_free: str | None) -> Iterator[tuple[Row, list[
     in_mig = {pid for mig in gpu.mig_devices for pid in mig.pids or ()}
     pids = {process.pid for process in gpu.processes or ()} - in_mig
     state = _state(gpu, coldest_free)
-    remark = Styled(gpu.fault, RED) if gpu.fault else Styled("; ".join(gpu.remarks), YELLOW)
+    fault = gpu.fault or "; ".join(gpu.unfit.values())
+    remark = Styled(fault, RED) if fault else Styled("; ".join(gpu.remarks), YELLOW)
     yield [str(gpu.index), name, mode, *readings, state, remark], _holders(gpu, gpu.uuid, pids)
     for mig in gpu.mig_devices:
         label = f" {mig.gpu_instance}/{mig.compute_instance}"
