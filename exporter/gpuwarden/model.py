@@ -65,6 +65,18 @@ class Process(NamedTuple):
     computes: bool = True  # whether it has a compute context, as some desktop processes do
 
 
+class Allocation(NamedTuple):
+    """A GPU or MIG device that is someone's, with or without a process. What is unknown is empty or None."""
+
+    uuid: str
+    scheduler: str = ""  # empty for a reservation
+    job_id: str = ""  # for a pod, NAMESPACE/POD
+    uid: int | None = None
+    user: str = ""
+    account: str = ""  # for a pod, its namespace
+    partition: str = ""
+
+
 class Memory(NamedTuple):
     """As nvidia-smi counts it: total = used + free + reserved."""
 
@@ -95,7 +107,12 @@ class Slot(NamedTuple):
     uuid: str
     memory: Memory | None
     processes: tuple[Process, ...]  # those that are visible
-    occupied: bool | None
+    in_use: bool | None  # by a process, seen or not
+    allocations: tuple[Allocation, ...] = ()
+
+    @property
+    def occupied(self) -> bool | None:
+        return bool(self.allocations) or self.in_use
 
     @property
     def free(self) -> bool:
@@ -125,6 +142,7 @@ class Gpu(NamedTuple):
     needs_reset: bool = False  # a call has answered so
     fabric_ready: bool | None = None  # whether it has joined its NVSwitches, if it has any
     memory_is_numa: bool = False  # as on Grace, where the kernel keeps its page cache there too
+    allocations: tuple[Allocation, ...] = ()  # of the GPU and of its MIG devices
     # The verdicts, which `policy.verdicts.judge` fills in.
     holders: int | None = None  # how many compete for the GPU, or for its most crowded MIG device
     users: int | None = None  # distinct owners of holders

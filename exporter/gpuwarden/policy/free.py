@@ -62,14 +62,15 @@ def coldness(gpu: Gpu) -> tuple[bool, float, int]:
 
 def _slot(gpu: Gpu, part: Gpu | MigDevice, sharing: Collection[Process]) -> Slot:
     """`sharing` are the processes that draw on the part's memory."""
-    occupied: bool | None
+    in_use: bool | None
     if count_holders(part.processes or ()) or blocking(gpu, part.processes or ()):
-        occupied = True
+        in_use = True
     elif (unlisted := unexplained(gpu, part.memory, sharing)) is not None:
-        occupied = unlisted > UNATTRIBUTED_ALLOWANCE
+        in_use = unlisted > UNATTRIBUTED_ALLOWANCE
     else:
-        occupied = None if part.processes is None or gpu.hidden else False
-    return Slot(part.uuid, part.memory, part.processes or (), occupied)
+        in_use = None if part.processes is None or gpu.hidden else False
+    given = tuple(allocation for allocation in gpu.allocations if allocation.uuid in (part.uuid, gpu.uuid))
+    return Slot(part.uuid, part.memory, part.processes or (), in_use, given)
 
 
 def _in_gpu_instance(gpu: Gpu, gpu_instance: int) -> list[Process]:

@@ -11,7 +11,7 @@ from gpuwarden.policy.free import coldness
 from gpuwarden.policy.holders import count_holders
 from gpuwarden.policy.limits import GpuLimits, Policy
 from gpuwarden.sharing.devices import Device, explain_none_visible
-from gpuwarden.sharing.holder_names import describe_holders
+from gpuwarden.sharing.holder_names import describe_allocations, describe_holders
 from gpuwarden.sharing.reservations import Reservation, starting
 from gpuwarden.units import format_size
 
@@ -69,6 +69,8 @@ class Candidate(NamedTuple):
             return mode
         if self.slot is None:
             return "in MIG mode, with no MIG device that can be used"
+        if self.slot.allocations:
+            return f"allocated to {describe_allocations(self.slot.allocations)}"
         return self.mismatch(request) or self._too_crowded(request) or self._too_full(request)
 
     def mismatch(self, request: GpuRequest) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from gpuwarden.model import Gpu, Process, Slot
+from gpuwarden.model import Allocation, Gpu, Process, Slot
 from gpuwarden.policy.free import blocking
 from gpuwarden.policy.holders import holding
 from gpuwarden.sharing.reservations import Reservation, starting
@@ -18,13 +18,20 @@ def describe_holders(gpu: Gpu, slots: Iterable[Slot], reservations: Iterable[Res
     parts = []
     if processes:
         parts.append(f"held by {_some([_describe(process) for process in processes])}")
-    elif any(slot.occupied for slot in slots):
+    elif allocations := [allocation for slot in slots for allocation in slot.allocations]:
+        parts.append(f"allocated to {describe_allocations(allocations)}")
+    elif any(slot.in_use for slot in slots):
         parts.append("its memory is in use by no process that is visible here")
     elif slots:
         parts.append("whether it is in use cannot be read")
     if reservers:
         parts.append(f"reserved by {_some(list(dict.fromkeys(reservers)))}")
     return ", ".join(parts)
+
+
+def describe_allocations(allocations: Iterable[Allocation]) -> str:
+    """As `job 71 of ada`."""
+    return _some([f"job {one.job_id}" + (f" of {one.user}" if one.user else "") for one in allocations])
 
 
 def _describe(process: Process) -> str:

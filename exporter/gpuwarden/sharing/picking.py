@@ -26,7 +26,9 @@ def pick(
 ) -> Pick:
     """With `take`, also reserve the GPUs. While it waits, `on_refusal` gets the reason and the seconds left."""
     deadline = time.monotonic() + wait
-    plan = ReadingPlan(utilization="none" if request.free_only else "in_use", exiting=not (take or wait))
+    plan = ReadingPlan(
+        utilization="none" if request.free_only else "in_use", for_own_job=True, exiting=not (take or wait)
+    )
     with closing(keep_looking(plan)) as snapshots:
         while True:
             try:

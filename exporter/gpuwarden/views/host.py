@@ -15,7 +15,7 @@ from gpuwarden.sharing.reservations import Reservation, starting
 from gpuwarden.units import format_size
 
 # A MIG GPU is in the first of these that any of its devices is in.
-STATES = ("free", "unknown", "reserved", "occupied", "unavailable", "unfit", "lost")
+STATES = ("free", "unknown", "reserved", "allocated", "occupied", "unavailable", "unfit", "lost")
 
 
 class ProcessView(NamedTuple):
@@ -159,8 +159,10 @@ def _state(candidate: Candidate) -> str:
         return "unfit"
     if candidate.slot is None:
         return "unavailable"
-    if candidate.slot.occupied:
+    if candidate.slot.in_use:
         return "occupied"
+    if candidate.slot.allocations:
+        return "allocated"
     return "free" if candidate.free else "reserved" if candidate.claims else "unknown"
 
 
