@@ -52,6 +52,9 @@ class Owner(NamedTuple):
     command: str = ""
     started: float | None = None  # seconds after boot; with the pid, this identifies the process
     workload: Workload = Workload()
+    unit: str = ""  # the system's .service that it runs in
+    gids: tuple[int, ...] = ()
+    ended: bool = False  # it is gone, though the driver lists it; the rest is as it was last seen
 
 
 class Process(NamedTuple):
@@ -91,6 +94,21 @@ class Utilization(NamedTuple):
     seconds: float  # how much time, not covered by any earlier sample, the mean stands for; 0 on a first look
 
 
+class Look(NamedTuple):
+    """A GPU's processes at a moment between two samples."""
+
+    ago: float  # seconds before the later sample
+    processes: tuple[Process, ...]
+
+
+class Work(NamedTuple):
+    """One of the driver's own samples of utilization."""
+
+    ago: float  # seconds from its end to our sample
+    seconds: float
+    ratio: float
+
+
 class MigDevice(NamedTuple):
     uuid: str
     profile: str
@@ -99,6 +117,7 @@ class MigDevice(NamedTuple):
     memory: Memory | None  # of the GPU instance, whose compute instances share it
     processes: tuple[Process, ...] | None
     readings: Mapping[str, Reading] = {}  # activity of the GPU instance
+    share: float = 0.0  # of the GPU's compute slices
 
 
 class Slot(NamedTuple):
@@ -143,6 +162,9 @@ class Gpu(NamedTuple):
     fabric_ready: bool | None = None  # whether it has joined its NVSwitches, if it has any
     memory_is_numa: bool = False  # as on Grace, where the kernel keeps its page cache there too
     allocations: tuple[Allocation, ...] = ()  # of the GPU and of its MIG devices
+    watched: float = 0.0  # how many seconds back the evidence for its processes' `active` reaches
+    looks: tuple[Look, ...] = ()  # just before and after each change of hands since the previous sample
+    work: tuple[Work, ...] = ()  # given only if its processes have changed
     # The verdicts, which `policy.verdicts.judge` fills in.
     holders: int | None = None  # how many compete for the GPU, or for its most crowded MIG device
     users: int | None = None  # distinct owners of holders
@@ -170,6 +192,7 @@ class Fault(NamedTuple):
 
     code: int  # NVML's
     message: str
+    lost_access: bool = False  # as a container can lose its devices, until it is restarted
 
 
 def timed_out(seconds: float) -> Fault:
@@ -212,7 +235,7 @@ class Snapshot(NamedTuple):
     opencl: tuple[OpenClDevice, ...] | None = None
     logged_xids: tuple[LoggedXid, ...] = ()  # since the previous sample; most are in Gpu.xids too
     failures: Mapping[str, str] = {}  # why `cuda` or `opencl` could not be read
-    kernel_log_error: str | None = None  # why the log cannot be read
+    kernel_log_error: str | None = None  # why the log cannot be read; empty if it can, and None if it was not tried
     cuda_error: int | None = None  # CUDA's code if it refused to start, else as for a Fault
 
     @property

@@ -44,7 +44,9 @@ def main(options: argparse.Namespace) -> int:
         if not _SHORTEST <= getattr(options, name) <= _LONGEST:
             raise ConfigError(f"--collector.{name}: must be between 50ms and 1h")
     collectors = frozenset(name for name in COLLECTORS if getattr(options, name))
-    plan = EXPORTER_PLAN._replace(collectors=collectors, interval=options.interval, timeout=options.timeout)
+    plan = EXPORTER_PLAN._replace(
+        collectors=collectors, hand_overs=True, interval=options.interval, timeout=options.timeout
+    )
     signals = _catch_signals()
     with Supervisor(plan) as driver:
         # The driver process starts up while this one does, so the remaining imports come after it.

@@ -24,7 +24,7 @@ class KernelLog:
     """The first read also gives what was logged in the `look_back` seconds before the log was opened."""
 
     def __init__(self, path: str, look_back: float) -> None:
-        self.error: str | None = None  # why it cannot be read; many hosts keep it from ordinary users
+        self.error = ""  # why it cannot be read; many hosts keep it from ordinary users
         self._descriptor: int | None = None
         self._poller = select.poll()
         self._earlier: list[tuple[float, LoggedXid]] = []

@@ -1,12 +1,14 @@
 """Everything that a sample takes from outside this program."""
 
 import ctypes
+import os
+from collections.abc import Sequence
 from typing import Any
 
 from gpuwarden.host import clock, procfs
 from gpuwarden.host.owners import Owners
 from gpuwarden.host.users import UserNames
-from gpuwarden.model import Moment
+from gpuwarden.model import Allocation, Gpu, Moment
 
 _OUTSIDE_HOST_NAMESPACE = not procfs.sees_every_process()
 
@@ -19,6 +21,14 @@ class Machine:
 
     def now(self) -> Moment:
         return clock.now()
+
+    def state_directory(self) -> str | None:
+        """Where the exporter keeps its state, unless it is told."""
+        given = os.environ.get("STATE_DIRECTORY", "").partition(":")[0]  # systemd lists one or more
+        return given or f"{os.environ.get('XDG_STATE_HOME') or os.path.expanduser('~/.local/state')}/gpuwarden"
+
+    def allocations(self, gpus: Sequence[Gpu]) -> list[Allocation]:
+        return []
 
     def hides_processes(self) -> bool:
         return _OUTSIDE_HOST_NAMESPACE

@@ -26,17 +26,25 @@ class Owners:
 
     def _identify(self, pid: int) -> Owner:
         stat, known = procfs.stat("/", pid), self._known.get(pid)
+        if known and known.ended:  # whoever has the pid now is someone else
+            return known
         if stat is None:
-            return known or Owner()  # the driver lists a process for a moment after it ends
+            # From another PID namespace, a pid that we cannot find may be the host's.
+            return (known or Owner())._replace(ended=procfs.sees_every_process() and not procfs.exists(pid))
+        if known and known.uid is not None and known.started == stat.started and stat.zombie:
+            return known._replace(ended=True)
         if known and known.uid is not None and (known.started, known.command) == (stat.started, stat.command):
             user = self._names.get(known.uid)
             return known if user == known.user else known._replace(user=user)
         uid = procfs.real_uid("/", pid)
-        return Owner(uid, "" if uid is None else self._names.get(uid), stat.command, stat.started, self._workload(pid))
+        owner = Owner(uid, "" if uid is None else self._names.get(uid), stat.command, stat.started, ended=stat.zombie)
+        if not self._workloads:
+            return owner
+        return owner._replace(
+            workload=self._workload(pid), unit=procfs.system_unit("/", pid), gids=procfs.gids("/", pid)
+        )
 
     def _workload(self, pid: int) -> Workload:
-        if not self._workloads:
-            return Workload()
         if self._finder is None:
             from gpuwarden.host.workloads import Workloads  # `pick` has no use for its patterns
 

@@ -13,6 +13,7 @@ class Stat(NamedTuple):
     command: str
     parent: int
     started: float  # seconds after boot
+    zombie: bool = False
 
 
 def read(root: str, pid: int, name: str) -> bytes:
@@ -34,13 +35,43 @@ def stat(root: str, pid: int) -> Stat | None:
     if len(fields) < 20:
         return None
     command = printable(head.partition(b"(")[2].decode(errors="replace"))
-    return Stat(command, int(fields[1]), int(fields[19]) / _TICKS_PER_SECOND)
+    zombie = fields[0] == b"Z" and fields[17] == b"1"  # one whose other threads live on is in that state too
+    return Stat(command, int(fields[1]), int(fields[19]) / _TICKS_PER_SECOND, zombie)
 
 
 def real_uid(root: str, pid: int) -> int | None:
     """Who started it. The owner of its folder will not do: a process can make that root."""
     uids = read(root, pid, "status").partition(b"\nUid:")[2].split(maxsplit=1)
     return int(uids[0]) if uids else None
+
+
+def gids(root: str, pid: int) -> tuple[int, ...]:
+    """Its real group, and its further ones."""
+    status = read(root, pid, "status")
+    real, further = (status.partition(key)[2].partition(b"\n")[0].split() for key in (b"\nGid:", b"\nGroups:"))
+    return tuple(map(int, dict.fromkeys(real[:1] + further)))
+
+
+def system_unit(root: str, pid: int) -> str:
+    """The .service that systemd runs it in. Only root can make one there; a user's own are below user@UID.service."""
+    for line in read(root, pid, "cgroup").decode(errors="replace").split("\n"):
+        # From another cgroup namespace, a path climbs with `..` and leaves out the part that it shares with ours.
+        steps = line.split(":", 2)[-1].split("/")[1:]
+        name = next((step for step in steps if step != ".." and not step.endswith(".slice")), "")
+        if name.endswith(".service") and not name.startswith("user@") and name != steps[0]:
+            return printable(name)
+    return ""
+
+
+def exists(pid: int) -> bool:
+    """Also where /proc hides it."""
+    try:
+        os.getpgid(pid)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    except OverflowError:
+        return False
+    return True
 
 
 def sees_every_process() -> bool:

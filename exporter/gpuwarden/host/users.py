@@ -1,5 +1,7 @@
-"""User names, without waiting for a slow directory."""
+"""The names of users and groups, without waiting for a slow directory."""
 
+import grp
+import os
 import pwd
 import threading
 import time
@@ -43,6 +45,9 @@ class UserNames:
                 self._patience = min(self._patience, patience - (time.monotonic() - asked_at))
             return self._names.get(uid, (str(uid), 0))[0]
 
+    def _fetch(self, uid: int) -> str:
+        return pwd.getpwuid(uid).pw_name
+
     def _ask(self, uid: int) -> None:
         self._asked[uid] = self._sample
         self._requests.put(uid)
@@ -57,7 +62,7 @@ class UserNames:
     def _look_up(self, uid: int) -> bool:
         """Returns whether more requests wait."""
         try:
-            name, lifetime = printable(pwd.getpwuid(uid).pw_name), _NAME_LIFETIME
+            name, lifetime = printable(self._fetch(uid)), _NAME_LIFETIME
         except KeyError:  # an outage of the directory looks the same, so a known name stays
             name, lifetime = self._names.get(uid, (str(uid), 0))[0], _RETRY_UNNAMED_AFTER
         with self._changed:
@@ -68,3 +73,19 @@ class UserNames:
             self._changed.notify_all()
             self._working = not self._requests.empty()
             return self._working
+
+
+class GroupNames(UserNames):
+    def _fetch(self, gid: int) -> str:
+        return grp.getgrgid(gid).gr_name
+
+
+class Memberships(UserNames):
+    """A user's groups, where no process shows them."""
+
+    def gids(self, uid: int) -> tuple[int, ...]:
+        return tuple(map(int, self.get(uid).split()[1:]))
+
+    def _fetch(self, uid: int) -> str:
+        user = pwd.getpwuid(uid)
+        return " ".join(map(str, [uid, *os.getgrouplist(user.pw_name, user.pw_gid)]))

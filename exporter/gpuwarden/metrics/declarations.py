@@ -1,19 +1,29 @@
 """Every metric, declared once. docs/metrics.md is generated from this file."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gpuwarden import __version__
+from gpuwarden.host.identity import hostname
 from gpuwarden.metrics.family import Scope, Value
 from gpuwarden.model import ComputeMode, Gpu, MigDevice, OpenClDevice, Workload
 from gpuwarden.nvidia.readings import PROFILING, SLOW, SOURCES
-from gpuwarden.state.host_state import GpuState, HostState
+from gpuwarden.policy.ownership import is_service, is_system_account
+from gpuwarden.state.gpu_state import GpuState, Holder
+from gpuwarden.state.host_state import HostState
+from gpuwarden.state.jobs import JobLabels, JobOnGpu
 from gpuwarden.state.process_clocks import TimedProcess
-from gpuwarden.state.usage import UserUsage
+from gpuwarden.state.totals import Totals
+from gpuwarden.text import printable
 
 
 class MigSlot(NamedTuple):
     device: MigDevice
     occupied: bool | None
+
+
+class RunningJob(NamedTuple):
+    record: JobOnGpu
+    last_active: float | None
 
 
 host: Scope[HostState] = Scope("Host")
@@ -24,9 +34,17 @@ cuda: Scope[Gpu] = Scope("CUDA device properties", "gpu", "uuid")
 mig_slot: Scope[MigSlot] = Scope("MIG device", "gpu", "uuid", "gpu_instance", "compute_instance")
 mig_instance: Scope[MigDevice] = Scope("MIG GPU instance", "gpu", "uuid", "gpu_instance")
 process: Scope[TimedProcess] = Scope("Process", "gpu", "uuid", "pid", "user", "command")
-user: Scope[UserUsage] = Scope("User", "user")
+outsider: Scope[TimedProcess] = Scope("Process outside its allocation", *process.labels)
+user: Scope[Totals] = Scope("User", "user")
+service: Scope[Totals] = Scope("Service", "unit", "user")
+job: Scope[JobOnGpu] = Scope("Job", "gpu", "uuid", *JobLabels._fields)
+running_job: Scope[RunningJob] = Scope("Running job", *job.labels)
+orphan: Scope[int] = Scope("Orphaned memory", "gpu", "uuid", *Holder._fields)
 opencl: Scope[OpenClDevice] = Scope("OpenCL device", "device")
-SCOPES = host, device, record, telemetry, cuda, mig_slot, mig_instance, process, user, opencl
+SCOPES = (
+    *(host, device, record, orphan, telemetry, cuda, mig_slot, mig_instance),
+    *(process, outsider, user, service, job, running_job, opencl),
+)
 
 _MODES = tuple(ComputeMode)
 _SLOW_NOTE = " Up to a minute old."
@@ -68,12 +86,36 @@ def _nvlinks_up(gpu: Gpu) -> Value:
 
 
 def _process_info(entry: TimedProcess) -> Value:
-    instance = entry.process.gpu_instance
-    return {(entry.process.kind, "" if instance is None else instance, *entry.process.owner.workload): 1}
+    instance, owner = entry.process.gpu_instance, entry.process.owner
+    unit, system = owner.unit if is_service(owner) else "", _flag(is_system_account(owner.uid))
+    return {(entry.process.kind, "" if instance is None else instance, *owner.workload, unit, system): 1}
+
+
+def _flag(value: bool) -> str:
+    return "true" if value else ""
+
+
+def _kernel_log_readable(state: HostState) -> Value:
+    error = state.snapshot and state.snapshot.kernel_log_error
+    return None if error is None else not error
+
+
+def _totals(scope: Scope[Any], prefix: str, wasted: bool = True) -> None:
+    about = "GPU-seconds allocated, reserved or in use. Users split a shared GPU equally; a MIG device is its share."
+    scope.add(f"{prefix}_held_seconds_total", about, lambda t: round(t.held, 6))
+    scope.add(f"{prefix}_busy_seconds_total", "GPU-seconds of work.", lambda t: t.busy and round(t.busy, 6))
+    if wasted:
+        about = "GPU-seconds held but not used, counted while utilization is known."
+        scope.add(f"{prefix}_wasted_seconds_total", about, lambda t: t.wasted and round(t.wasted, 6))
+    about = "Energy of the GPUs held, with that of a shared one split by work." + _SLOW_NOTE
+    scope.add(f"{prefix}_energy_joules_total", about, lambda t: t.energy and round(t.energy, 3))
 
 
 # fmt: off
 host.add("build_info", "The exporter's version.", lambda h: {__version__: 1}, "version")
+host.add("host_info", "The host's name.", lambda h: {printable(hostname()): 1}, "hostname")
+host.add("kernel_log_readable", "0 if the kernel log is closed to us, so that the gravest Xids go uncounted.",
+         _kernel_log_readable)
 host.add("driver_info", "The driver's version, and the newest CUDA that it supports.",
          _driver_info, "driver_version", "cuda_version")
 host.add("driver_up", "0 while the driver is missing, mismatched or crashed, or answers for no GPU in time.",
@@ -122,13 +164,17 @@ record.add("busy_seconds_total", "Time with work running. Its rate over that of 
            lambda r: r.gpu.utilization and round(r.busy_seconds, 6))
 record.add("observed_seconds_total", "Time for which utilization is known.",
            lambda r: r.gpu.utilization and round(r.observed_seconds, 6))
+record.add("device_outages_total", "Times that the GPU stopped answering.", lambda r: r.outages)
 record.add("policy_compute_mode", "The compute mode that the policy asks for.",
            lambda r: {r.limits.compute_mode: 1} if r.limits.compute_mode else None, "mode")
 record.add("policy_max_users", "The most users that the policy allows.", lambda r: r.limits.max_users)
-record.add("xid_errors_total", "Xid errors since the exporter started.", lambda r: r.xids.totals, "xid")
+record.add("xid_errors_total", "Xid errors.", lambda r: r.xids.totals, "xid")
 record.add("xid_last_timestamp_seconds", "When this Xid was last seen.", lambda r: r.xids.last_seen, "xid")
 record.add("reading_errors_total", "Samples in which a supported reading failed.",
            lambda r: r.reading_errors, "reading")
+
+orphan.add("memory_orphaned_bytes", "Memory of ended processes, or on a card with none. Labels name the last owner.",
+           lambda size: size)
 
 _reading("memory_temperature_celsius", "Memory temperature.")
 _reading("temperature_threshold_celsius", "The card's own temperature limits.", "threshold")
@@ -161,8 +207,8 @@ _reading("pcie_width_lanes", "Current PCIe link width.")
 _reading("pcie_max_width_lanes", "Widest PCIe link of this card in this host.")
 _reading("pcie_replays_total", "PCIe packets that had to be sent again.")
 _reading("pcie_throughput_bytes_per_second", "PCIe traffic. Cards without GPM can give a spot reading.", "direction")
-_reading("nvlink_up", "1 if the link is active. One that has no bridge is always 0.", "link")
-telemetry.add("nvlinks_up", "How many NVLinks are active." + _SLOW_NOTE, _nvlinks_up)
+_reading("nvlink_up", "1 if the link is active or asleep. One that has no bridge is always 0.", "link")
+telemetry.add("nvlinks_up", "How many NVLinks are active or asleep." + _SLOW_NOTE, _nvlinks_up)
 _reading("nvlink_data_bytes_total", "Data moved over all NVLinks.", "direction")
 _reading("nvlink_errors_total", "Errors on all NVLinks.", "type")
 _reading("nvlink_throughput_bytes_per_second", "Traffic on all NVLinks.", "direction")
@@ -203,23 +249,32 @@ _mig_reading("dram_activity_ratio", "Share of the instance's memory bandwidth in
 _mig_reading("pipe_activity_ratio", "Share of time that each kind of arithmetic unit was at work.", "pipe")
 
 process.add("process_info", "The kind of process, and the job, container or pod that it belongs to.",
-            _process_info, "kind", "gpu_instance", *Workload._fields)
+            _process_info, "kind", "gpu_instance", *Workload._fields, "unit", "system_account")
 process.add("process_memory_bytes", "GPU memory held.", lambda p: p.process.memory)
 process.add("process_utilization_ratio", "Mean since the previous sample. An MPS client's goes to its server.",
             lambda p: p.process.utilization)
 process.add("process_start_timestamp_seconds",
-            "When first seen on this GPU, or its own start if it was there before the exporter.", lambda p: p.start)
+            "When first seen on this GPU, or its own start if no exporter saw it come.", lambda p: p.start)
 process.add("process_last_active_timestamp_seconds",
-            "When last seen active, or else first seen. Absent if activity cannot be known.", lambda p: p.last_active)
+            "When last seen active, moved on by any time of unknown activity since.", lambda p: p.last_active)
 process.add("process_time_limit_seconds", "How long it may hold the GPU. Absent if exempt.", lambda p: p.limits.time)
 process.add("process_idle_limit_seconds", "How long it may be idle. Absent if exempt.", lambda p: p.limits.idle)
 
-user.add("user_held_seconds_total", "GPU-seconds held. The users of a shared GPU split its time equally.",
-         lambda a: round(a.held, 6))
-user.add("user_busy_seconds_total", "GPU-seconds of work. Users split a GPU's by their processes' utilization.",
-         lambda a: a.busy and round(a.busy, 6))
-user.add("user_wasted_seconds_total", "GPU-seconds held but not used, counted while utilization is known.",
-         lambda a: a.wasted and round(a.wasted, 6))
+outsider.add("process_outside_allocation", "1 while it holds what a scheduler has given to another job.", lambda p: 1)
+
+_totals(user, "user")
+_totals(service, "service", wasted=False)
+_totals(job, "job")
+job.add("job_memory_peak_bytes", "The most memory that its processes held on this GPU at a sample.",
+        lambda j: j.peak_memory)
+job.add("job_start_timestamp_seconds", "When it was first seen on this GPU.", lambda j: j.start)
+job.add("job_end_timestamp_seconds", "When it was seen to have left. Its series stay for 10 minutes.", lambda j: j.end)
+running_job.add("job_info", "A job that has this GPU, whether its scheduler or a process shows it.",
+                lambda j: {(j.record.facts.partition, _flag(j.record.facts.system_account)): 1},
+                "partition", "system_account")
+running_job.add("job_last_active_timestamp_seconds", "As for a process.", lambda j: j.last_active)
+running_job.add("job_idle_limit_seconds", "How long it may be idle. Absent if exempt, or known only by its processes.",
+                lambda j: j.record.idle_limit)
 
 opencl.add("opencl_device_info", "The OpenCL device's identity.",
            lambda d: {(d.name, d.vendor, d.version, d.type): 1}, "name", "vendor", "version", "type")

@@ -75,6 +75,8 @@ class Encoder(Generic[S]):
 
     def encode(self, subjects: Mapping[Any, S]) -> str:
         """`subjects` are keyed by their values for the scope's labels. Any other subject is forgotten."""
+        if not subjects and not self._rows:
+            return ""
         changed: set[int] = set()
         if subjects.keys() != self._rows.keys():
             self._rows = {key: self._rows.get(key) or _Row(self._scope, key) for key in subjects}

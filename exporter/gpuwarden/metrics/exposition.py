@@ -6,7 +6,9 @@ from typing import Any
 from gpuwarden.metrics import declarations
 from gpuwarden.metrics.encoder import Encoder
 from gpuwarden.model import Owner, Workload
+from gpuwarden.state.gpu_state import Holder
 from gpuwarden.state.host_state import HostState
+from gpuwarden.state.jobs import JobOnGpu
 from gpuwarden.state.process_clocks import TimedProcess
 
 
@@ -25,31 +27,55 @@ class Exposition:
         """For each scope, what it describes, by the values of its labels."""
         records = {(record.gpu.index, record.gpu.uuid): record for record in state.gpus.values()}
         gpus = {key: record.gpu for key, record in records.items()}
-        mig_slots, mig_instances, processes = {}, {}, {}
+        mig_slots, mig_instances, processes, outsiders, orphans = {}, {}, {}, {}, {}
         for (index, uuid), record in records.items():
             if devices := record.gpu.mig_devices:
                 occupied = {slot.uuid: slot.occupied for slot in record.gpu.slots or ()}
                 for device in devices:
                     mig_instances[index, uuid, device.gpu_instance] = device
-                    mig_slots[index, uuid, device.gpu_instance, device.compute_instance] = declarations.MigSlot(
-                        device, occupied.get(device.uuid)
-                    )
+                    slot = declarations.MigSlot(device, occupied.get(device.uuid))
+                    mig_slots[index, uuid, device.gpu_instance, device.compute_instance] = slot
             for entry in record.processes if self._names else map(_anonymous, record.processes):
-                processes[index, uuid, entry.process.pid, entry.process.owner.user, entry.process.owner.command] = entry
-        accounts = state.usage.by_user if self._names else {}
+                key = index, uuid, entry.process.pid, entry.process.owner.user, entry.process.owner.command
+                processes[key] = entry
+                if entry.process.pid in record.outsiders:
+                    outsiders[key] = entry
+            if record.orphaned is not None:
+                pid, user, command = record.last_holder if record.orphaned else Holder()
+                orphans[(index, uuid, pid, user, command) if self._names else (index, uuid, pid, "", "")] = (
+                    record.orphaned
+                )
+        totals = state.usage.totals if self._names else {}
+        jobs = {(job.gpu, uuid, *labels): job for (uuid, labels), job in state.jobs.records.items() if self._names}
         opencl = state.snapshot and state.snapshot.opencl
         return {
             declarations.host: {(): state},
             declarations.device: gpus,
             declarations.record: records,
+            declarations.orphan: orphans,
             declarations.telemetry: gpus,
             declarations.cuda: gpus,
             declarations.mig_slot: mig_slots,
             declarations.mig_instance: mig_instances,
             declarations.process: processes,
-            declarations.user: {(user,): account for user, account in accounts.items()},
+            declarations.outsider: outsiders,
+            declarations.user: {(user,): one for (user, unit), one in totals.items() if not unit},
+            declarations.service: {(unit, user): one for (user, unit), one in totals.items() if unit},
+            declarations.job: jobs,
+            declarations.running_job: {
+                key: _running(job, state) for key, job in jobs.items() if _is_running(job, state)
+            },
             declarations.opencl: {(number,): device for number, device in enumerate(opencl or ())},
         }
+
+
+def _is_running(job: JobOnGpu, state: HostState) -> bool:
+    """In the last sample: of a GPU that is down, nothing is known."""
+    return job.end is None and state.snapshot is not None and job.last_seen == state.snapshot.taken.steady
+
+
+def _running(job: JobOnGpu, state: HostState) -> declarations.RunningJob:
+    return declarations.RunningJob(job, round(job.idle.last_active + state.to_wall, 3) if job.idle.known else None)
 
 
 def _anonymous(entry: TimedProcess) -> TimedProcess:

@@ -14,8 +14,8 @@ Every name starts with `gpuwarden_`. A value that is not known has no series: it
 _DERIVED = {"nvlinks_up": "nvlink_up"}
 _SCOPE_COLLECTORS: dict[object, str] = {
     declarations.cuda: "cuda",
-    declarations.user: "names",
     declarations.opencl: "opencl",
+    **dict.fromkeys((declarations.user, declarations.service, declarations.job, declarations.running_job), "names"),
 }
 
 

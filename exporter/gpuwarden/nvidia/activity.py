@@ -10,7 +10,7 @@ from gpuwarden.host import clock
 from gpuwarden.model import Moment, Process, ProcessKind, Utilization
 from gpuwarden.nvidia.errors import code_of
 from gpuwarden.nvidia.guarded_handle import GuardedHandle
-from gpuwarden.nvidia.utilization import FIRST_LOOK
+from gpuwarden.nvidia.utilization import BUFFER_REACH, FIRST_LOOK, LONGEST_SPACING
 
 
 class Activity(NamedTuple):
@@ -25,25 +25,29 @@ class ActivityMeter:
     def __init__(self, card: GuardedHandle) -> None:
         self._card = card
         self._previous: Moment | None = None
-        self._previous_pids: list[int] | None = None
+        self._sole_worker: int | None = None
+        self.watched = 0.0  # how many seconds back the last evidence reaches
 
     def annotate(
-        self, now: Moment, processes: tuple[Process, ...], mean: Utilization | None, whole_story: bool
+        self, now: Moment, processes: tuple[Process, ...], mean: Utilization | None, check: bool
     ) -> tuple[Process, ...]:
-        """`whole_story` says that no hidden process and no video engine does work that `mean` does not explain."""
-        continuous = self._previous is not None and not clock.stepped(self._previous, now)
-        since = self._previous.wall if self._previous and continuous else now.wall - FIRST_LOOK
+        """`mean` is the GPU's, if that shows all its work. With `check`, nobody is taken to have been alone on it."""
+        previous, self._previous = self._previous, now
+        continuous = previous is not None and not clock.stepped(previous, now)
+        window = now.steady - previous.steady if previous and continuous else FIRST_LOOK
         pids = [process.pid for process in processes]
-        alone = len(pids) == 1 and pids == self._previous_pids
-        self._previous, self._previous_pids = now, pids
-        if not processes:
-            return processes
-        by_pid: Mapping[int, Activity] | None
-        if mean and whole_story and (alone or not mean.ratio):  # spares a costly call
-            by_pid = dict.fromkeys(pids, Activity(mean.ratio, mean.ratio > 0))
-        else:
-            by_pid = self._card.read("process_utilization", lambda: self._ask(since))
-        return processes if by_pid is None else _with_activity(processes, by_pid)
+        self.watched = min(window, BUFFER_REACH)
+        # Asking is costly. But one who was idle is not handed the work of a job that came and went unseen.
+        if mean and (not mean.ratio or (pids == [self._sole_worker] and not check)):
+            if continuous and mean.seconds > window - LONGEST_SPACING:
+                self.watched = window
+            processes = _with_activity(processes, dict.fromkeys(pids, Activity(mean.ratio, active=mean.ratio > 0)))
+        elif (
+            pids and (found := self._card.read("process_utilization", lambda: self._ask(now.wall - window))) is not None
+        ):
+            processes = _with_activity(processes, found)
+        self._sole_worker = pids[0] if len(pids) == 1 and processes[0].active else None
+        return processes
 
     def _ask(self, since: float) -> dict[int, Activity]:
         try:
@@ -58,18 +62,22 @@ class ActivityMeter:
             if sample.smUtil or sample.memUtil or sample.encUtil or sample.decUtil:
                 active.add(sample.pid)
         return {
-            pid: Activity(sum(values) / len(values) / 100, pid in active) if max(values) <= 100 else _UNKNOWN
+            pid: Activity(sum(values) / len(values) / 100, active=pid in active) if max(values) <= 100 else _UNKNOWN
             for pid, values in percents.items()
         }
 
 
 def _with_activity(processes: tuple[Process, ...], by_pid: Mapping[int, Activity]) -> tuple[Process, ...]:
+    # In a container the samples can name a process by the host's pid, so a stranger may be any of those left out.
+    strangers = by_pid.keys() - {process.pid for process in processes}
+    left_out = _UNKNOWN if any(by_pid[pid].active for pid in strangers) else _IDLE
     # The driver credits all the work of MPS clients to their server, which may be hidden.
-    servers = [by_pid.get(p.pid, _IDLE).active for p in processes if p.kind is ProcessKind.MPS_SERVER]
-    through_server = Activity(None, any(servers)) if servers else _UNKNOWN
+    servers = [by_pid.get(p.pid, left_out).active for p in processes if p.kind is ProcessKind.MPS_SERVER]
+    known = any(servers) or (servers and None not in servers)
+    through_server = Activity(utilization=None, active=any(servers)) if known else _UNKNOWN
     annotated = []
     for process in processes:
-        activity = by_pid.get(process.pid, _IDLE)
+        activity = by_pid.get(process.pid, left_out)
         if process.kind is ProcessKind.MPS_CLIENT and not activity.active:
             activity = through_server
         annotated.append(process._replace(utilization=activity.utilization, active=activity.active))

@@ -9,17 +9,21 @@ import pynvml
 from gpuwarden.host.machine import Machine
 from gpuwarden.host.owners import Owners
 from gpuwarden.model import ComputeMode, Gpu, Moment, Reading
+from gpuwarden.nvidia import nvlinks
 from gpuwarden.nvidia.activity import ActivityMeter
 from gpuwarden.nvidia.card_limits import CardLimits
 from gpuwarden.nvidia.errors import GpuGone
 from gpuwarden.nvidia.guarded_handle import GuardedHandle
+from gpuwarden.nvidia.hand_overs import HandOvers
+from gpuwarden.nvidia.light_work import LightWork
 from gpuwarden.nvidia.mig import MigReader, processes_of
 from gpuwarden.nvidia.plan import ReadingPlan
 from gpuwarden.nvidia.processes import describe, read_entries, read_memory
 from gpuwarden.nvidia.profiling import Profiler, has_gpm
 from gpuwarden.nvidia.readings import COLDEST, HOTTEST
 from gpuwarden.nvidia.telemetry import Telemetry
-from gpuwarden.nvidia.utilization import UtilizationMeter
+from gpuwarden.nvidia.utilization import BUFFER_REACH, UtilizationMeter
+from gpuwarden.policy.work import explains
 from gpuwarden.units import MIB
 
 _MODES = {
@@ -54,7 +58,9 @@ class GpuReader:
         self._fabric_ready: bool | None = None
         self._memory_is_numa: bool | None = None
         self.utilization = UtilizationMeter(card, self._profiler)
+        self.hand_overs = HandOvers(card, owners)
         self._activity = ActivityMeter(card)
+        self._light_work = LightWork(self._profiler) if self._profiler else None
 
     def read(self, identity: Gpu, brief: bool) -> Gpu:
         card, now = self.card, self._machine.now()
@@ -68,19 +74,17 @@ class GpuReader:
         gpu = self._read_core(identity, now, slow)
         readings = self._telemetry.read(slow)
         self._limits.apply(readings, gpu.temperature, slow)
-        utilization, processes = None, gpu.processes
-        if not self._mig:
-            if self._wants_utilization(gpu):
-                utilization = self.utilization.read(now)
-            if self._plan.process_detail and processes is not None:
-                processes = self._activity.annotate(now, processes, utilization, self._mean_tells_all(gpu, readings))
+        if slow and isinstance(links := readings.get("nvlink_up"), dict) and not all(links.values()):
+            links |= dict.fromkeys(nvlinks.asleep(card, [link for link, up in links.items() if not up]), True)
+        if self._mig:
+            gpu = gpu._replace(watched=BUFFER_REACH)
+        elif self._wants_utilization(gpu):
+            gpu = self._with_activity(gpu, now, readings, slow)
         if self._profiler:
-            readings |= self._profiler.read(now, slow)
+            readings |= self._profiler.means
         # Switching MIG on takes readings away, so that is the moment to look, at no cost to other samples.
         self._doubt_mig_mode = bool(card.newly_unsupported) or "mig_mode" in card.failures
-        gpu = gpu._replace(
-            utilization=utilization, processes=processes, readings=readings, needs_reset=card.needs_reset
-        )
+        gpu = gpu._replace(readings=readings, needs_reset=card.needs_reset)
         return self._with_troubles(gpu) if card.failures or card.newly_unsupported else gpu
 
     def close(self) -> None:
@@ -150,6 +154,22 @@ class GpuReader:
         empty = not gpu.processes and gpu.memory is not None and gpu.memory.used < _NEARLY_EMPTY
         return self._plan.utilization == "all" or (self._plan.utilization == "in_use" and not empty)
 
-    def _mean_tells_all(self, gpu: Gpu, readings: Mapping[str, Reading]) -> bool:
-        video = readings.get("encoder_activity_ratio") or readings.get("decoder_activity_ratio")
-        return "activity" in self._plan.collectors and not video and not gpu.hidden
+    def _with_activity(self, gpu: Gpu, now: Moment, readings: Mapping[str, Reading], slow: bool) -> Gpu:
+        mean, processes = self.utilization.read(now), gpu.processes
+        if not self._plan.process_detail:
+            return gpu._replace(utilization=mean)
+        looks = self.hand_overs.conclude(now, processes)
+        if processes is not None:
+            video = readings.get("encoder_activity_ratio") or readings.get("decoder_activity_ratio")
+            # A spot reading misses most of the time, the video engines are not in the mean, and hidden processes are.
+            whole = self.utilization.buffered and "activity" in self._plan.collectors and not video and not gpu.hidden
+            processes = self._activity.annotate(now, processes, mean if whole else None, check=slow or bool(looks))
+            if mean and not gpu.hidden and not explains(sum(p.utilization or 0 for p in processes), mean.ratio):
+                self.hand_overs.suspect(now)
+        if self._light_work:
+            annotated = self._light_work.annotate(now, processes or (), quiet=bool(mean and not mean.ratio), slow=slow)
+            processes = processes and annotated
+        work = self.utilization.timeline(now) if looks else ()
+        return gpu._replace(
+            utilization=mean, processes=processes, watched=self._activity.watched, looks=looks, work=work
+        )

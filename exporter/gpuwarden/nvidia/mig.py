@@ -48,7 +48,8 @@ class MigReader:
                 handle = pynvml.nvmlDeviceGetMigDeviceHandleByIndex(parent, slot)
                 uuid, profile = pynvml.nvmlDeviceGetUUID(handle), pynvml.nvmlDeviceGetName(handle).partition("MIG ")[2]
                 instances = pynvml.nvmlDeviceGetGpuInstanceId(handle), pynvml.nvmlDeviceGetComputeInstanceId(handle)
-                found.append((handle, MigDevice(uuid, profile, *instances, memory=None, processes=None)))
+                share = _slices(profile) / self._capacity
+                found.append((handle, MigDevice(uuid, profile, *instances, memory=None, processes=None, share=share)))
             except pynvml.NVMLError as error:
                 if code_of(error) not in (pynvml.NVML_ERROR_NOT_FOUND, pynvml.NVML_ERROR_NO_PERMISSION):
                     raise
@@ -61,6 +62,11 @@ class MigReader:
             self._profilers.pop(key).close()
         for key in keys - self._profilers.keys():
             self._profilers[key] = Profiler(self._card, key[0])
+
+
+def _slices(profile: str) -> int:
+    """The first number: 3 in `3g.40gb`, and 1 in `1c.3g.40gb`, a compute instance of that."""
+    return int(profile[0]) if profile[:1].isdecimal() else 1
 
 
 def processes_of(devices: Iterable[MigDevice] | None) -> tuple[Process, ...] | None:

@@ -50,6 +50,11 @@ def read_entries(card: GuardedHandle, handle: Any) -> dict[int, Entry] | None:
     return entries
 
 
+def read_compute_pids(card: GuardedHandle) -> set[int] | None:
+    records = _read_list(card, card.handle, "Compute", _LISTS["Compute"])
+    return None if records is None else {record.pid for record in records}
+
+
 def describe(
     entries: Mapping[int, Entry], owners: Mapping[int, Owner], gpu_instance: int | None = None
 ) -> tuple[Process, ...]:

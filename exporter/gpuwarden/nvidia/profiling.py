@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import pynvml
 
 from gpuwarden.model import Moment, Reading, Utilization
+from gpuwarden.nvidia.errors import UNSUPPORTED
 from gpuwarden.nvidia.guarded_handle import GuardedHandle
 from gpuwarden.nvidia.readings import GPM_UTILIZATION, MIG_PROFILING, PROFILING, store
 
@@ -28,14 +29,26 @@ class Profiler:
         self._sampled_at: float | None = None
         self._means: Mapping[str, Reading] | None = None
         self._window = 0.0  # the seconds that the last call added
+        self.windows = 0  # how many have been opened
+        self.sm_activity: float | None = None  # in the last one that ended, unrounded
+        self._lacks_sm_activity = False
+
+    @property
+    def has_sm_activity(self) -> bool:
+        return self._card.supports("gpm") and not self._lacks_sm_activity
 
     def read(self, now: Moment, due: bool) -> Mapping[str, Reading]:
         """The means over the last window. A new window ends when `due`, or as soon as one can if there is none."""
         self._window = 0.0
         too_soon = self._sampled_at is not None and now.steady - self._sampled_at < _SHORTEST_WINDOW
         if (due or self._means is None) and not too_soon:
-            self._means = {}
+            self._means, self.sm_activity = {}, None
+            self.windows += 1
             self._card.read("gpm" if self._gpu_instance is None else "mig_gpm", lambda: self._measure(now))
+        return self.means
+
+    @property
+    def means(self) -> Mapping[str, Reading]:
         return self._means or {}
 
     def utilization(self, now: Moment) -> Utilization | None:
@@ -79,4 +92,7 @@ class Profiler:
             ceiling, tolerance = (1.0, 1.05) if name.endswith("_ratio") else (math.inf, 1e13)
             if not slot.nvmlReturn and 0 <= value <= tolerance:
                 store(means, name, label, round(min(value, ceiling), 6))
+            if name == "sm_activity_ratio":
+                self.sm_activity = value if name in means else None
+                self._lacks_sm_activity = slot.nvmlReturn in UNSUPPORTED
         return means

@@ -44,6 +44,7 @@ class Source(NamedTuple):
     lowest: float = 0  # outside these bounds, the driver's number is a marker or a fault
     highest: float = 2**63 - 2
     label_values: tuple[str, ...] = ()  # those that `convert` makes, for the reference
+    once_gone: float | None = None  # the value if the card stops knowing of it, after which it is still asked for
 
 
 def per(divisor: float) -> Callable[[float], float]:
@@ -172,7 +173,12 @@ SOURCES = {
         "pcie-throughput", FAST, _each("PcieThroughput", _PCIE_DIRECTIONS), times(1024)
     ),
     "nvlink_up": Source(
-        "nvlink", SLOW, _each("NvLinkState", {str(link): link for link in _LINKS}), lambda state: state == 1
+        "nvlink",
+        SLOW,
+        _each("NvLinkState", {str(link): link for link in _LINKS}),
+        lambda state: state > 0,
+        highest=3,
+        once_gone=0,
     ),
     "nvlink_data_bytes_total": Source("nvlink", SLOW, _NVLINK_DATA, times(1024)),
     "nvlink_errors_total": Source("nvlink", SLOW, _NVLINK_ERRORS),

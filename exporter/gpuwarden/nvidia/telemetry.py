@@ -64,6 +64,7 @@ class Batch:
 
     def __init__(self, card: GuardedHandle, series: Iterable[Series]) -> None:
         self._card = card
+        self._answered: set[str] = set()
         self._plan(series)
 
     def read(self, readings: dict[str, Reading]) -> dict[str, Reading]:
@@ -71,6 +72,11 @@ class Batch:
         refused = []
         for series, answer in zip(self.series, self._ask(), strict=True):
             key, name, label, source, ways = series
+            if source.once_gone is not None:
+                if not isinstance(answer, Exception):
+                    self._answered.add(key)
+                elif key in self._answered and code_of(answer) in _ABSENT:
+                    answer = source.once_gone
             if answer is None or isinstance(answer, Exception):
                 if answer is None or code_of(answer) in _ABSENT:
                     answer = pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)

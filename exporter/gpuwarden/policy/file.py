@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from gpuwarden.model import ComputeMode
-from gpuwarden.policy.limits import GpuLimits, Policy, Rule
+from gpuwarden.policy.limits import GPU_MATCHES, OWNER_MATCHES, GpuLimits, Policy, Rule
 from gpuwarden.units import parse_duration, parse_size
 
 if TYPE_CHECKING:
@@ -35,12 +35,12 @@ def _read_override(entry: "Setting") -> Rule:
     settings = entry.section(("match", *_READERS))
     if "match" not in settings:
         entry.fail("needs a `match`; settings for every GPU and process go under `defaults`")
-    subjects = settings.pop("match").section(("hosts", "gpus", "users", "commands"))
+    subjects = settings.pop("match").section(GPU_MATCHES + OWNER_MATCHES)
     match = {name: tuple(_read_glob(name, item) for item in globs.items()) for name, globs in subjects.items()}
     for key in settings.keys() & GpuLimits._fields:
-        if match.keys() & {"users", "commands"}:
-            settings[key].fail("describes a GPU, so it cannot be set under a `users` or `commands` match")
-    return Rule(match, _read_values(settings))
+        for subject in match.keys() & OWNER_MATCHES:
+            settings[key].fail(f"describes a GPU, so it cannot be set under a `{subject}` match")
+    return Rule(match, _read_values(settings), override=True)
 
 
 def _read_glob(subject: str, item: "Setting") -> str:
@@ -50,9 +50,11 @@ def _read_glob(subject: str, item: "Setting") -> str:
         item.fail(f"{glob!r} is one name; write several as a list, in [brackets]")
     if subject == "gpus" and not (wild or glob.isdecimal() or glob.upper().startswith("GPU-")):
         item.fail(f"{glob!r} is not a GPU index, a UUID or a glob")
+    if subject == "schedulers" and not wild:
+        return item.choice(("slurm", "gridengine", "kubernetes"))
     if subject == "commands" and not any(character in glob[:COMMAND_LENGTH] for character in "*?["):
         return glob[:COMMAND_LENGTH]
-    return glob.lower() if subject in ("hosts", "gpus") else glob
+    return glob.lower() if subject in ("hosts", "gpus", "schedulers") else glob
 
 
 def _read_values(settings: Mapping[str, "Setting"]) -> dict[str, Any]:

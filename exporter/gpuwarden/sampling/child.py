@@ -37,7 +37,7 @@ class Child:
         """The next message. Raises TimeoutError, or EOFError with how the process ended."""
         if self._output.closed:
             raise EOFError("stopped")
-        while len(self._received) < 4 + int.from_bytes(self._received[:4], "big"):
+        while len(self._received) < (end := 4 + int.from_bytes(self._received[:4], "big")):
             if not self._poller.poll(max(0.0, deadline - time.monotonic()) * 1000):
                 raise TimeoutError
             if not (chunk := self._output.read(65536)):
@@ -45,7 +45,7 @@ class Child:
                 status = self._process.returncode or 0
                 raise EOFError(signal.strsignal(-status) if status < 0 else f"exit status {status}")
             self._received += chunk
-        message, self._received = self._received[4:], bytearray()
+        message, self._received = self._received[4:end], self._received[end:]
         return pickle.loads(message)
 
     def stop(self, grace: float) -> None:

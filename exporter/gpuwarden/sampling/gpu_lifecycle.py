@@ -1,6 +1,7 @@
 """Opens a GPU, reads it, and reopens it after a fault."""
 
 import threading
+import time
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
@@ -52,6 +53,8 @@ class GpuLifecycle:
 
     def result(self, answered: bool) -> Gpu:
         gpu = self._answer if answered else self._identity.down(STUCK)
+        if not gpu.up or gpu.needs_reset:
+            self._xids.collect()
         xids = self._xids.take()
         return gpu._replace(xids=xids) if xids else gpu
 
@@ -69,13 +72,21 @@ class GpuLifecycle:
             self._xids.close()
 
     def _next_request(self) -> bool | None:
-        """Meanwhile, keep the driver's buffer of utilization samples from overflowing."""
+        """Meanwhile, watch for hand-overs, and keep the driver's buffer of utilization samples from overflowing."""
+        plan, drained = self._plan, time.monotonic()
+        sample_due = drained + plan.interval
         while True:
+            reader, now = self._reader, time.monotonic()
+            look_in = reader.hand_overs.pause(sample_due - now) if reader and plan.hand_overs else None
+            drain_in = max(0.0, drained + DRAIN_EVERY - now) if plan.interval > DRAIN_EVERY + 2 else None
+            pause = min((seconds for seconds in (look_in, drain_in) if seconds is not None), default=None)
             with suppress(Empty):
-                return self._requests.get(timeout=DRAIN_EVERY if self._plan.interval > DRAIN_EVERY + 2 else None)
+                return self._requests.get(timeout=pause)
+            if pause == drain_in:
+                drained = time.monotonic()
             with suppress(GpuGone, DriverGone):  # the next sample will meet those too
-                if self._reader:
-                    self._reader.utilization.drain(self._machine.now())
+                if reader:
+                    (reader.utilization.drain if pause == drain_in else reader.hand_overs.look)(self._machine.now())
 
     def _read(self, brief: bool) -> Gpu:
         try:

@@ -16,6 +16,11 @@ from gpuwarden.sampling.gpu_lifecycle import STUCK, GpuLifecycle
 _SHARE_OF_TIMEOUT = 0.8
 # GPUs are read in turn, since threads that run together spend CPU on the interpreter's lock. A slow one is overtaken.
 _HEAD_START = 0.02
+_LOST_ACCESS = Fault(
+    pynvml.NVML_ERROR_UNKNOWN,
+    "NVML does not start (Unknown Error); a container loses its GPUs so at `systemctl daemon-reload`: restart it",
+    lost_access=True,
+)
 
 
 class Sampler:
@@ -39,7 +44,8 @@ class Sampler:
         except DriverGone as error:
             return Snapshot(taken, fault=error.args[0])
         except Exception as error:
-            return Snapshot(taken, fault=fault_of(error))
+            refused = isinstance(error, pynvml.NVMLError) and error.value == pynvml.NVML_ERROR_UNKNOWN
+            return Snapshot(taken, fault=_LOST_ACCESS if refused and not self._started else fault_of(error))
         self._names.start_sample()
         gpus = self._read_gpus(started + self._plan.timeout * _SHARE_OF_TIMEOUT, brief)
         denied = tuple(gpu.index for gpu in gpus if self._gpus[gpu.index].denied)
@@ -47,9 +53,14 @@ class Sampler:
         fault = next((gpu.driver_fault for gpu in self._gpus if gpu.driver_fault), None)
         if not fault and gpus and all(gpu.fault == STUCK for gpu in gpus):
             fault = timed_out(self._plan.timeout)
+        gpus = self._with_allocations(gpus)
         if fault:
             gpus = [gpu.down(fault.message)._replace(xids=gpu.xids) for gpu in gpus]
         return Snapshot(taken, time.monotonic() - started, fault, driver_version, cuda_version, tuple(gpus), denied)
+
+    def last_xids(self) -> Snapshot:
+        """Only the Xids since the last sample, for a process that is about to be replaced."""
+        return Snapshot(self._machine.now(), gpus=tuple(gpu.result(answered=False) for gpu in self._gpus))
 
     def close(self) -> None:
         """Let go of the GPUs, once every call in progress has ended."""
@@ -73,6 +84,15 @@ class Sampler:
             # NVML cannot be unloaded, so only a new process can use a new driver.
             raise DriverGone(Fault(pynvml.NVML_ERROR_UNINITIALIZED, "the driver or its set of GPUs has changed"))
         return self._driver
+
+    def _with_allocations(self, gpus: list[Gpu]) -> list[Gpu]:
+        if not (allocations := self._machine.allocations(gpus)):
+            return gpus
+        uuids = [{gpu.uuid, *(device.uuid for device in gpu.mig_devices or ())} for gpu in gpus]
+        return [
+            gpu._replace(allocations=tuple(one for one in allocations if one.uuid in its))
+            for gpu, its in zip(gpus, uuids, strict=True)
+        ]
 
     def _read_gpus(self, deadline: float, brief: bool) -> list[Gpu]:
         asked = []

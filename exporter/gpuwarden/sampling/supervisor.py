@@ -2,6 +2,7 @@
 
 import pickle
 import time
+from contextlib import suppress
 
 from gpuwarden.backoff import Backoff
 from gpuwarden.host.clock import now
@@ -11,9 +12,11 @@ from gpuwarden.nvidia.plan import ReadingPlan
 from gpuwarden.policy.xids import RECENT
 from gpuwarden.sampling.child import Child
 from gpuwarden.sampling.probes import Probes
+from gpuwarden.sampling.requests import BRIEF, FULL, LAST_XIDS
 from gpuwarden.sampling.source import open_machine
 
 _EXIT_GRACE = 1.5
+_LAST_WORDS = 0.3  # seconds for a process that is being replaced to hand over its Xids
 
 
 class Supervisor:
@@ -21,9 +24,10 @@ class Supervisor:
         self._plan = plan
         self._child: Child | None = None
         self._retired: Child | None = None
+        self._outgoing: tuple[Child, bool] | None = None  # and whether it owes an answer
         self._awaited = False  # a request is unanswered
         self._late = False  # and has timed out
-        self._late_xids: dict[int, tuple[int, ...]] = {}
+        self._late_xids: dict[str, tuple[int, ...]] = {}
         self._fault: Fault | None = None  # why there is no child, while it is too soon for another
         self._failed = Backoff(first=0.5, longest=15)
         # Waking many GPUs is slow, so a process gets longer than one timeout before it counts as stuck.
@@ -55,12 +59,13 @@ class Supervisor:
                 return self._fail(Fault(CRASHED, f"cannot start the driver process: {error}"))
             self._child.send(pickle.dumps(self._plan))
         if self._child and not self._awaited:
-            self._child.send(bytes([brief]))
+            self._child.send(BRIEF if brief else FULL)
             self._awaited, self._late = True, False
 
     def sample(self, probe_deadline: float = 0.0) -> Snapshot:
         """CUDA and OpenCL, if they are asked now, have until `probe_deadline` on the monotonic clock."""
         snapshot = self._ask(time.monotonic() + self._plan.timeout)
+        self._dismiss_outgoing()
         if snapshot.fault and snapshot.fault.code == TIMED_OUT:
             self._stuck.note()
         elif snapshot.fault:
@@ -73,11 +78,9 @@ class Supervisor:
                 self._incomplete.reset()
             else:
                 self._incomplete.note()
-        if self._late_xids and snapshot.gpus:
-            late, self._late_xids = self._late_xids, {}
-            snapshot = snapshot._replace(
-                gpus=tuple(g._replace(xids=late.get(g.index, ()) + g.xids) for g in snapshot.gpus)
-            )
+        if self._late_xids:
+            gpus = [gpu._replace(xids=self._late_xids.pop(gpu.uuid, ()) + gpu.xids) for gpu in snapshot.gpus]
+            snapshot = snapshot._replace(gpus=tuple(gpus))
         # The log knows a GPU by its address, so its news waits until some snapshot has given the addresses.
         self._gpus_seen = self._gpus_seen or bool(snapshot.gpus)
         if self._kernel_log:
@@ -87,6 +90,7 @@ class Supervisor:
 
     def let_go(self, grace: float = _EXIT_GRACE) -> None:
         """End every process that holds the GPUs open. The next sample starts afresh."""
+        self._dismiss_outgoing()
         self._probes.close(min(grace, 0.5))
         for child in filter(None, (self._child, self._retired)):
             child.end(grace)
@@ -108,13 +112,32 @@ class Supervisor:
         if not self._late:
             return snapshot
         # The readings are stale, but an event must not be lost.
-        for gpu in snapshot.gpus:
-            self._late_xids[gpu.index] = self._late_xids.get(gpu.index, ()) + gpu.xids
+        self._keep_xids(snapshot)
         return self._ask(deadline)
+
+    def _keep_xids(self, snapshot: Snapshot) -> None:
+        for gpu in snapshot.gpus:
+            if gpu.xids:
+                self._late_xids[gpu.uuid] = self._late_xids.get(gpu.uuid, ()) + gpu.xids
+
+    def _fetch_last_xids(self, child: Child, owes_answer: bool) -> None:
+        child.send(LAST_XIDS)
+        deadline = time.monotonic() + min(_LAST_WORDS, self._plan.timeout)
+        with suppress(TimeoutError, EOFError):
+            for _ in range(1 + owes_answer):
+                self._keep_xids(child.receive(deadline))
+
+    def _dismiss_outgoing(self) -> None:
+        if self._outgoing:
+            self._fetch_last_xids(*self._outgoing)
+            (self._retired, _), self._outgoing = self._outgoing, None
+            self._retired.stop(self._plan.timeout)
 
     def _fail(self, fault: Fault) -> None:
         self._fault = fault
         self._failed.note()
+        if self._child:
+            self._fetch_last_xids(self._child, self._awaited)
         self._retire()
 
     def _replace_if_due(self) -> None:
@@ -127,8 +150,9 @@ class Supervisor:
                 self._retire()
                 self._fault = None
                 self.restarts += 1
-        elif not self._retired and (self._stuck.due() or self._incomplete.due()):
-            self._retire()
+        elif self._child and not (self._retired or self._outgoing) and (self._stuck.due() or self._incomplete.due()):
+            # It goes on listening for Xids until its successor does.
+            self._outgoing, self._child, self._awaited = (self._child, self._awaited), None, False
             self.restarts += 1
 
     def _retire(self) -> None:

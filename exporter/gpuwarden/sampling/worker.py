@@ -13,6 +13,7 @@ from gpuwarden.host.syscalls import die_with
 from gpuwarden.model import CRASHED, Fault, Snapshot
 from gpuwarden.nvidia.library import NvmlLibrary
 from gpuwarden.nvidia.plan import ReadingPlan
+from gpuwarden.sampling.requests import BRIEF, LAST_XIDS
 from gpuwarden.sampling.source import open_machine
 
 
@@ -42,7 +43,7 @@ def _sample(replies: BinaryIO) -> None:
 
     with closing(Sampler(plan, library)) as sampler:
         while request := sys.stdin.buffer.read(1):
-            _send(replies, sampler.sample(brief=bool(request[0])))
+            _send(replies, sampler.last_xids() if request == LAST_XIDS else sampler.sample(brief=request == BRIEF))
 
 
 def _probe(task: str) -> object:

@@ -60,6 +60,8 @@ class SimulatedCard:
         else:
             load = min(100, sum(p["utilization"] for p in gpu["processes"] if p["gpu_instance"] == gpu_instance))
         values = {name: full * load / 100 for name, full in gpu["gpm"].items() if full is not None}
+        if not load and "sm" in values and gpu_instance is None:
+            values["sm"] = gpu["light_work"]
         return values if gpu["utilization"] is None else values | {"graphics": load}
 
     def total(self, key: object, rate: float) -> float:

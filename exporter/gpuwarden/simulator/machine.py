@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import yaml
@@ -12,7 +12,7 @@ from gpuwarden.host import clock
 from gpuwarden.host.machine import Machine
 from gpuwarden.host.owners import Owners
 from gpuwarden.host.users import UserNames
-from gpuwarden.model import Moment, Owner, Workload
+from gpuwarden.model import Allocation, Gpu, Moment, Owner, Workload
 from gpuwarden.simulator.cuda import SimulatedCuda
 from gpuwarden.simulator.nvml import SimulatedNvml
 from gpuwarden.simulator.scenario import Entry, complete, parse_yaml
@@ -55,6 +55,21 @@ class SimulatedMachine(Machine):
         wall, steady, uptime = self._clock()
         return Moment(wall, steady + _AWAKE_BEFORE, uptime)
 
+    def state_directory(self) -> str | None:
+        return None  # made-up GPUs and users must not find their way into a real exporter's state
+
+    def allocations(self, gpus: Sequence[Gpu]) -> list[Allocation]:
+        entries = {entry["uuid"]: entry for entry in self._current()["gpus"]}
+        return [
+            Allocation(
+                uuid=next((d.uuid for d in gpu.mig_devices or () if d.gpu_instance == one["gpu_instance"]), gpu.uuid),
+                uid=_uid(one) if one["user"] else None,
+                **{key: printable(one[key]) for key in ("scheduler", "job_id", "user", "account", "partition")},
+            )
+            for gpu in gpus
+            for one in entries.get(gpu.uuid, {}).get("allocations", ())
+        ]
+
     def hides_processes(self) -> bool:
         return bool(self._current()["hidden"])
 
@@ -84,12 +99,19 @@ class SimulatedMachine(Machine):
     def _make_up(self, process: Entry, written_at: float) -> Owner:
         known = self._made_up.get(process["pid"])
         return Owner(
-            uid=100_000 + zlib.crc32(process["user"].encode()),
+            uid=_uid(process),
             user=printable(process["user"]),
             command=printable(process["command"][:15]),
             started=known.started if known else round(written_at - process["age"], 1),
             workload=Workload(*(printable(process[name]) for name in Workload._fields)),
+            unit=printable(process["unit"]),
+            gids=tuple(process["gids"]),
+            ended=bool(process["dead"]),
         )
+
+
+def _uid(entry: Entry) -> int:
+    return 100_000 + zlib.crc32(entry["user"].encode()) if entry["uid"] is None else int(entry["uid"])
 
 
 class _MadeUpOwners(Owners):

@@ -139,7 +139,7 @@ def _mig_mode(card: SimulatedCard, current: Any, pending: Any) -> None:
 @getter("NvLinkState", c_uint, UINT)
 def _nvlink_state(card: SimulatedCard, link: int, out: Any) -> None:
     links = card.setting("nvlinks")
-    out[0] = links[link] if link < len(links) else fail(types.INVALID_ARGUMENT)
+    out[0] = links[link] == 1 if link < len(links) else fail(types.INVALID_ARGUMENT)
 
 
 @getter("GridLicensableFeatures_v4", POINTER(types.Features))
@@ -171,6 +171,8 @@ def _field(card: SimulatedCard, field: int, scope: int) -> tuple[int, float]:
 def _nvlink_field(card: SimulatedCard, field: int, scope: int) -> float:
     """A scenario has totals, which the links share as evenly as whole numbers allow."""
     links, generation = len(card.setting("nvlinks")), card.setting("nvlink_generation")
+    if field == tables.NVLINK_STATE:
+        return float(card.setting("nvlinks")[scope] if scope < links else fail(types.INVALID_ARGUMENT))
     if field in tables.NVLINK_DATA:
         total, summed = round(card.setting("nvlink_data", tables.NVLINK_DATA[field])), scope == types.ALL_LINKS
     else:
@@ -212,4 +214,5 @@ def _process_utilization(card: SimulatedCard, out: Any, count: Any, since: int) 
     working = card.working_since(since / 1e6) or fail(types.NOT_FOUND)
     room, count[0] = count[0] if out else 0, len(working)
     for number, p in enumerate(working if room >= len(working) else fail(types.INSUFFICIENT_SIZE)):
-        out[number] = types.ProcessSample(p["pid"], round(now * 1e6), sm=round(p["utilization"]), encoder=p["encoder"])
+        pid = p["sampled_as"] or p["pid"]
+        out[number] = types.ProcessSample(pid, round(now * 1e6), sm=round(p["utilization"]), encoder=p["encoder"])

@@ -19,11 +19,13 @@ h100: &h100
   numa_node: null # a number where the card's memory is one, as on Grace
   fabric: null # with NVSwitches: not_started, in_progress or completed
   processes: []
+  allocations: [] # of {job_id, user, uid, scheduler, account, partition, gpu_instance}
   mig: null # or a list of {profile, memory, gpu_instance, compute_instance, uuid, orphaned_memory}
   mig_capable: true
   mig_pending: auto # whether MIG will be on after the next reset
   utilization: auto
   period: null
+  light_work: 0 # SM activity in percent while utilization is 0
   sample_spacing: 0.2 # between the utilization samples in its buffer
   memory_bus: auto
   encoder: 0
@@ -56,7 +58,7 @@ h100: &h100
   pcie_max_width: 16
   pcie_replays: 0
   pcie_throughput: {transmit: 1610, receive: 430} # KiB/s, from the blocking call
-  nvlinks: null # or a 1 or 0 for each link
+  nvlinks: null # or for each link a 1, a 0, or a 2 if it is asleep
   nvlink_generation: 4 # 3, 4 or 5, which keep their errors in different fields
   nvlink_data: auto # KiB
   nvlink_errors: {crc: 0, replay: 0, recovery: 0}

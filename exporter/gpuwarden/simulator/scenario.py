@@ -20,6 +20,9 @@ _HOST: Entry = {"driver": "580.178.04", "cuda": "13.0", "gpus": [], "hidden": Fa
 _HOST |= {"fail": None, "hang": False, "crash": False}
 _PROCESS: Entry = {"pid": None, "memory": "2GiB", "utilization": 0, "encoder": 0, "kind": "compute"}
 _PROCESS |= {"gpu_instance": None, "compute_instance": 0, "user": None, "command": "python", "age": 0}
+_PROCESS |= {"uid": None, "gids": [], "unit": "", "dead": False, "sampled_as": None}
+_ALLOCATION: Entry = {"job_id": "", "user": "", "uid": None, "scheduler": "slurm", "account": "", "partition": ""}
+_ALLOCATION |= {"gpu_instance": None}
 _PROCESS |= Workload()._asdict()
 _MIG_DEVICE: Entry = {"profile": "1g.10gb", "memory": "10GiB", "gpu_instance": None, "compute_instance": 0}
 _MIG_DEVICE |= {"uuid": "auto", "orphaned_memory": 0}
@@ -29,7 +32,7 @@ _CONVERTERS: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(("memory", "memory_total", "memory_reserved", "orphaned_memory"), parse_size),
     **dict.fromkeys(("period", "age"), parse_duration),
     **dict.fromkeys(("driver", "user", "command", "job_id"), str),
-    **dict.fromkeys(("pid", "temperature", "gpu_instance"), lambda text: round(float(text))),
+    **dict.fromkeys(("pid", "uid", "temperature", "gpu_instance"), lambda text: round(float(text))),
     "compute_mode": lambda text: ComputeMode(text.lower()),
     "utilization": lambda text: text if text == "auto" else float(text),
 }
@@ -60,6 +63,8 @@ def _gpu(entry: object, where: str) -> Entry:
     for number, process in enumerate(gpu["processes"]):
         if process["pid"] is None or process["kind"] not in _KINDS:
             raise ConfigError(f"{where}processes[{number}]: needs a pid, and a kind among {', '.join(_KINDS)}")
+    given = enumerate(gpu["allocations"] or ())
+    gpu["allocations"] = [_fill(_ALLOCATION, one, f"{where}allocations[{n}].") for n, one in given]
     if gpu["uuid"] == "auto":
         gpu["uuid"] = _uuid("GPU", where)
     if gpu["utilization"] == "auto":

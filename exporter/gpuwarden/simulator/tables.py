@@ -66,6 +66,7 @@ FIELDS: dict[int, tuple[str, str | None, int]] = {
     270: ("throttled", "hardware_thermal", UNSIGNED_LONG_LONG),
     271: ("throttled", "power_brake", UNSIGNED_LONG_LONG),
 }
+NVLINK_STATE = 165
 NVLINK_DATA = {138: "transmit", 139: "receive"}
 # By generation of NVLink. Up to the third, a field is the total of all links; later ones have a value for each.
 NVLINK_ERRORS = {

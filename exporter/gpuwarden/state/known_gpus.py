@@ -5,7 +5,7 @@ from gpuwarden.model import Gpu, Snapshot
 
 class KnownGpus:
     def __init__(self) -> None:
-        self._known: list[Gpu] = []
+        self.gpus: list[Gpu] = []
 
     def complete(self, snapshot: Snapshot) -> list[Gpu]:
         named = [gpu for gpu in snapshot.gpus if gpu.uuid]
@@ -13,11 +13,11 @@ class KnownGpus:
         fault = snapshot.fault.message if snapshot.fault else "the driver no longer lists it"
         nameless = {gpu.index: gpu for gpu in snapshot.gpus if not gpu.uuid}
         missing = []
-        for gpu in self._known:
+        for gpu in self.gpus:
             # A GPU that never answered is known only by its index.
             replaced = gpu.uuid in uuids or gpu.pci_bus_id in places if gpu.uuid else snapshot.up or snapshot.gpus
             if not replaced and gpu.index not in snapshot.denied:
                 report = nameless.pop(gpu.index, Gpu(gpu.index))
                 missing.append(gpu.down(report.fault or fault)._replace(xids=report.xids))
-        self._known = sorted([*named, *missing, *nameless.values()], key=lambda gpu: gpu.index)
-        return self._known
+        self.gpus = sorted([*named, *missing, *nameless.values()], key=lambda gpu: gpu.index)
+        return self.gpus

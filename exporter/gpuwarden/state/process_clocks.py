@@ -2,54 +2,77 @@
 
 from typing import NamedTuple
 
-from gpuwarden.model import Gpu, Process, Snapshot
+from gpuwarden.model import Gpu, Owner, Process, Snapshot
 from gpuwarden.policy.limits import Policy, ProcessLimits
 from gpuwarden.policy.runaway import is_idle, is_overtime
+from gpuwarden.state.idle_clock import IdleClock
 
 MOST_PROCESSES = 64  # per GPU, that get series
 
 
 class TimedProcess(NamedTuple):
-    process: Process
+    process: Process  # under the name that it was first seen by: a new label would restart its alerts' waits
     limits: ProcessLimits
     start: float
     last_active: float | None
 
 
+class Clocks(NamedTuple):
+    owner: Owner  # as last seen alive
+    command: str  # as first seen
+    start: float
+    idle: IdleClock
+
+
 class ProcessClocks:
-    """For one GPU. They run on the steady clock, so that setting the time or suspending makes no runaway."""
+    """For one GPU, on the steady clock."""
 
     def __init__(self) -> None:
-        self._clocks: dict[tuple[int, float | None], tuple[float, float]] | None = None
-        self._to_wall = 0.0
+        self.by_pid: dict[int, Clocks] = {}
+        self.listed_at: float | None = None
 
-    def update(self, snapshot: Snapshot, gpu: Gpu, policy: Policy) -> list[TimedProcess]:
+    def with_owners(self, gpu: Gpu) -> Gpu:
+        """A new driver process cannot learn whose an ended process was."""
+        if not any(process.owner.ended and process.owner.uid is None for process in gpu.processes or ()):
+            return gpu
+        return gpu._replace(processes=tuple(map(self._with_owner, gpu.processes or ())))
+
+    def update(self, snapshot: Snapshot, gpu: Gpu, policy: Policy, to_wall: float) -> list[TimedProcess]:
         """The processes that get series: those past a limit first, then the largest."""
         if gpu.processes is None:
             return []
-        wall, now, _ = snapshot.taken
-        if abs(wall - now - self._to_wall) > 0.25:  # anything less is jitter, which would move every timestamp
-            self._to_wall = wall - now
-        before, self._clocks = self._clocks, {}
+        now, before, self.by_pid = snapshot.taken.steady, self.by_pid, {}
+        elapsed = now - (self.listed_at or now)
         timed = []
         for process in gpu.processes:
-            identity = process.pid, process.owner.started
-            if before is None:
-                start, active = now - (snapshot.age(process) or 0), now
+            owner, known = process.owner, before.get(process.pid)
+            if known and known.owner.started == owner.started:
+                clocks = known if known.owner == owner else known._replace(owner=owner)
+                clocks.idle.advance(process.active, now=now, elapsed=elapsed, watched=gpu.watched)
             else:
-                start, active = before.get(identity, (now, now))
-            if process.active is not False:  # time that we cannot see into does not count as idle
-                active = now
-            self._clocks[identity] = start, active
-            last_active = None if process.active is None else round(active + self._to_wall, 3)
-            timed.append(
-                TimedProcess(process, policy.for_process(gpu, process), round(start + self._to_wall, 3), last_active)
-            )
+                # One that was here before we were is dated by its own start.
+                start = now - (snapshot.age(process) or 0) if self.listed_at is None else now
+                clocks = Clocks(owner, owner.command, start, IdleClock(now, known=process.active is not None))
+            self.by_pid[process.pid] = clocks
+            if not owner.ended:
+                timed.append(_timed(process, policy.for_process(gpu, process), clocks, to_wall))
+        self.listed_at = now
         if len(timed) > MOST_PROCESSES:
-            timed.sort(
-                key=lambda entry: (not _past_limit(entry, wall), -(entry.process.memory or 0), entry.process.pid)
-            )
+            wall = snapshot.taken.wall
+            timed.sort(key=lambda one: (not _past_limit(one, wall), -(one.process.memory or 0), one.process.pid))
         return timed[:MOST_PROCESSES]
+
+    def _with_owner(self, process: Process) -> Process:
+        known = self.by_pid.get(process.pid)
+        nameless = process.owner.ended and process.owner.uid is None
+        return process._replace(owner=known.owner._replace(ended=True)) if known and nameless else process
+
+
+def _timed(process: Process, limits: ProcessLimits, clocks: Clocks, to_wall: float) -> TimedProcess:
+    if process.owner.command != clocks.command:
+        process = process._replace(owner=process.owner._replace(command=clocks.command))
+    last_active = round(clocks.idle.last_active + to_wall, 3) if clocks.idle.known else None
+    return TimedProcess(process, limits, round(clocks.start + to_wall, 3), last_active)
 
 
 def _past_limit(entry: TimedProcess, now: float) -> bool:

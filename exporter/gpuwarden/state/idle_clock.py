@@ -1,0 +1,19 @@
+"""How long something has done no work, counting only time for which that is known."""
+
+_JITTER = 0.5
+
+
+class IdleClock:
+    """On the steady clock, so that setting the time or suspending the host makes no runaway."""
+
+    def __init__(self, last_active: float, known: bool = False) -> None:
+        self.last_active = last_active
+        self.known = known  # whether there has ever been evidence
+
+    def advance(self, active: bool | None, *, now: float, elapsed: float, watched: float) -> None:
+        """The evidence reaches `watched` seconds back. Without any, or with a gap, the clock pauses."""
+        if active:
+            self.last_active = now
+        elif active is None or elapsed > watched + _JITTER:
+            self.last_active = min(now, self.last_active + elapsed)
+        self.known = self.known or active is not None
