@@ -2,77 +2,53 @@
 #
 # Series are grouped by the target labels `cluster`, which may be absent, and `instance`. Any other target label is
 # dropped by an inner `max by` or `min by`, so a GPU that two jobs scrape is counted once.
-# Rules read the results of those above them, so keep each group whole and in order.
+# Rules read the results of those above them, so keep each group whole and in order. A result from another group may
+# be one evaluation old. No group has over 20 rules, which is Mimir's default limit.
 groups:
-  - name: gpuwarden-usage
+  - name: gpuwarden-hosts
     rules:
-      # GPUs
-
-      - record: gpu:gpuwarden_utilization:ratio_rate5m
-        expr: |
-          max by (cluster, instance, gpu, uuid) (
-            rate(gpuwarden_busy_seconds_total[5m]) / (rate(gpuwarden_observed_seconds_total[5m]) > 0)
-          )
-      # Exists while a GPU has a free slot. When two jobs disagree, the slot is taken.
-      - record: gpu:gpuwarden_slots_free:min
-        expr: |
-          min by (cluster, instance, gpu, uuid) (gpuwarden_slots - gpuwarden_slots_occupied) > 0
-          unless on (cluster, instance, gpu, uuid) gpuwarden_policy_compute_mode{mode="prohibited"}
-
-      # Hosts
-
       # Counted in each target first, because a lost GPU may have no UUID, or an index that another has taken over.
-      # A working driver that lists no GPU makes it 0.
+      # A working driver that lists no GPU makes it 0. A host that should answer and does not keeps its last count, so
+      # that its GPUs show as down. One with a second name does not, since it may still answer to that.
       - record: instance:gpuwarden_gpus:count
         expr: |
           max by (cluster, instance) (count without (gpu, uuid) (gpuwarden_device_up))
           or 0 * max by (cluster, instance) (gpuwarden_driver_up == 1)
+          or last_over_time(instance:gpuwarden_gpus:count[30m])
+          and on (cluster, instance) (
+            gpuwarden_driver_up == 0
+            or up{may_be_off!="true"} == 0
+            and (present_over_time(gpuwarden_driver_up[35m]) or present_over_time(target:gpuwarden_exporter:seen[1h]))
+          )
+          unless last_over_time(instance:gpuwarden_names:count[30m]) > 1
       - record: instance:gpuwarden_gpus_up:sum
         expr: |
           max by (cluster, instance) (sum without (gpu, uuid) (gpuwarden_device_up))
           or 0 * instance:gpuwarden_gpus:count
       - record: instance:gpuwarden_gpus_unfit:count
         expr: count by (cluster, instance) (group by (cluster, instance, gpu) (gpuwarden_unfit))
-      - record: instance:gpuwarden_slots:sum
-        expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_slots))
-      - record: instance:gpuwarden_slots_occupied:sum
-        expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_slots_occupied))
-      - record: instance:gpuwarden_slots_free:sum
-        expr: sum by (cluster, instance) (gpu:gpuwarden_slots_free:min) or 0 * instance:gpuwarden_slots_occupied:sum
-      - record: instance:gpuwarden_memory_used_bytes:sum
-        expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_memory_used_bytes))
-      - record: instance:gpuwarden_memory_total_bytes:sum
-        expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_memory_total_bytes))
-      - record: instance:gpuwarden_busy_seconds:rate5m
-        expr: sum by (cluster, instance) (max by (cluster, instance, uuid) (rate(gpuwarden_busy_seconds_total[5m])))
-      - record: instance:gpuwarden_observed_seconds:rate5m
-        expr: sum by (cluster, instance) (max by (cluster, instance, uuid) (rate(gpuwarden_observed_seconds_total[5m])))
       - record: instance:gpuwarden_power_watts:sum
         expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_power_watts))
       - record: instance:gpuwarden_temperature_celsius:max
         expr: max by (cluster, instance) (gpuwarden_temperature_celsius)
 
-      - record: instance:gpuwarden_utilization:ratio_rate5m
-        expr: instance:gpuwarden_busy_seconds:rate5m / (instance:gpuwarden_observed_seconds:rate5m > 0)
-      # A slot whose state is unknown is on neither side of the ratio.
-      - record: instance:gpuwarden_slots_occupied:ratio
-        expr: |
-          instance:gpuwarden_slots_occupied:sum
-          / (instance:gpuwarden_slots_occupied:sum + instance:gpuwarden_slots_free:sum > 0)
-      - record: instance:gpuwarden_memory_used:ratio
-        expr: instance:gpuwarden_memory_used_bytes:sum / (instance:gpuwarden_memory_total_bytes:sum > 0)
-
-      # Two jobs may also know one host by two names, say a DNS name and an address. The UUIDs of its first GPUs
-      # give that away. This is the number of names, nearly always 1, and the totals below divide by it.
+      # Two jobs may also know one host by two names, say a DNS name and an address. The UUIDs of its first GPUs give
+      # that away. This is the number of names, nearly always 1, and the totals divide by it. Only GPUs that answer
+      # count, since one that has moved is still listed, as down, on its old host.
       - record: instance:gpuwarden_names:count
         expr: |
-          max by (cluster, instance) (
-            count by (cluster, uuid) (group by (cluster, instance, uuid) (gpuwarden_device_up{gpu=~"0|1", uuid!=""}))
-            * on (cluster, uuid) group_right () group by (cluster, instance, uuid) (gpuwarden_device_up{gpu=~"0|1"})
+          min by (cluster, instance) (
+            count by (cluster, uuid) (
+              group by (cluster, instance, uuid) (gpuwarden_device_up{gpu=~"0|1", uuid!=""} == 1)
+            )
+            * on (cluster, uuid) group_right ()
+            group by (cluster, instance, uuid) (gpuwarden_device_up{gpu=~"0|1"} == 1)
           )
+          or last_over_time(instance:gpuwarden_names:count[30m]) and instance:gpuwarden_gpus:count
           or group by (cluster, instance) (gpuwarden_driver_up)
-
-      # Clusters
+      # What rates are divided by. They outlast a failed scrape, so this must too.
+      - record: instance:gpuwarden_names:max5m
+        expr: max_over_time(instance:gpuwarden_names:count[5m])
 
       - record: cluster:gpuwarden_gpus:count
         expr: sum by (cluster) (instance:gpuwarden_gpus:count / instance:gpuwarden_names:count)
@@ -82,62 +58,41 @@ groups:
         expr: |
           sum by (cluster) (instance:gpuwarden_gpus_unfit:count / instance:gpuwarden_names:count)
           or 0 * cluster:gpuwarden_gpus:count
+      - record: cluster:gpuwarden_power_watts:sum
+        expr: sum by (cluster) (instance:gpuwarden_power_watts:sum / instance:gpuwarden_names:count)
+      - record: cluster:gpuwarden_temperature_celsius:max
+        expr: max by (cluster) (instance:gpuwarden_temperature_celsius:max)
+
+  # The coldest GPU is here so that it follows the free slots within one evaluation.
+  - name: gpuwarden-slots
+    rules:
+      # Exists while a GPU has a free slot. When two jobs disagree, the slot is taken.
+      - record: gpu:gpuwarden_slots_free:min
+        expr: |
+          min by (cluster, instance, gpu, uuid) (gpuwarden_slots - gpuwarden_slots_occupied) > 0
+          unless on (cluster, instance, gpu, uuid) gpuwarden_policy_compute_mode{mode="prohibited"}
+      - record: instance:gpuwarden_slots:sum
+        expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_slots))
+      - record: instance:gpuwarden_slots_occupied:sum
+        expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_slots_occupied))
+      - record: instance:gpuwarden_slots_free:sum
+        expr: sum by (cluster, instance) (gpu:gpuwarden_slots_free:min) or 0 * instance:gpuwarden_slots_occupied:sum
+      # A slot whose state is unknown is on neither side of the ratio.
+      - record: instance:gpuwarden_slots_occupied:ratio
+        expr: |
+          instance:gpuwarden_slots_occupied:sum
+          / (instance:gpuwarden_slots_occupied:sum + instance:gpuwarden_slots_free:sum > 0)
+
       - record: cluster:gpuwarden_slots:sum
         expr: sum by (cluster) (instance:gpuwarden_slots:sum / instance:gpuwarden_names:count)
       - record: cluster:gpuwarden_slots_occupied:sum
         expr: sum by (cluster) (instance:gpuwarden_slots_occupied:sum / instance:gpuwarden_names:count)
       - record: cluster:gpuwarden_slots_free:sum
         expr: sum by (cluster) (instance:gpuwarden_slots_free:sum / instance:gpuwarden_names:count)
-      - record: cluster:gpuwarden_memory_used_bytes:sum
-        expr: sum by (cluster) (instance:gpuwarden_memory_used_bytes:sum / instance:gpuwarden_names:count)
-      - record: cluster:gpuwarden_memory_total_bytes:sum
-        expr: sum by (cluster) (instance:gpuwarden_memory_total_bytes:sum / instance:gpuwarden_names:count)
-      - record: cluster:gpuwarden_busy_seconds:rate5m
-        expr: sum by (cluster) (instance:gpuwarden_busy_seconds:rate5m / instance:gpuwarden_names:count)
-      - record: cluster:gpuwarden_observed_seconds:rate5m
-        expr: sum by (cluster) (instance:gpuwarden_observed_seconds:rate5m / instance:gpuwarden_names:count)
-      - record: cluster:gpuwarden_power_watts:sum
-        expr: sum by (cluster) (instance:gpuwarden_power_watts:sum / instance:gpuwarden_names:count)
-      - record: cluster:gpuwarden_temperature_celsius:max
-        expr: max by (cluster) (instance:gpuwarden_temperature_celsius:max)
-
-      - record: cluster:gpuwarden_utilization:ratio_rate5m
-        expr: cluster:gpuwarden_busy_seconds:rate5m / (cluster:gpuwarden_observed_seconds:rate5m > 0)
       - record: cluster:gpuwarden_slots_occupied:ratio
         expr: |
           cluster:gpuwarden_slots_occupied:sum
           / (cluster:gpuwarden_slots_occupied:sum + cluster:gpuwarden_slots_free:sum > 0)
-      - record: cluster:gpuwarden_memory_used:ratio
-        expr: cluster:gpuwarden_memory_used_bytes:sum / (cluster:gpuwarden_memory_total_bytes:sum > 0)
-      # The larger of compute and memory, or the one that is known.
-      - record: cluster:gpuwarden_dominant_resource:ratio
-        expr: |
-          cluster:gpuwarden_utilization:ratio_rate5m > cluster:gpuwarden_memory_used:ratio
-          or cluster:gpuwarden_memory_used:ratio
-          or cluster:gpuwarden_utilization:ratio_rate5m
-
-      # Users. GPU-seconds per second are GPUs: held, used, and held but not used.
-
-      - record: user:gpuwarden_held_seconds:rate5m
-        expr: |
-          sum by (cluster, user) (
-            max by (cluster, instance, user) (rate(gpuwarden_user_held_seconds_total[5m]))
-            / on (cluster, instance) group_left () instance:gpuwarden_names:count
-          )
-      - record: user:gpuwarden_busy_seconds:rate5m
-        expr: |
-          sum by (cluster, user) (
-            max by (cluster, instance, user) (rate(gpuwarden_user_busy_seconds_total[5m]))
-            / on (cluster, instance) group_left () instance:gpuwarden_names:count
-          )
-      - record: user:gpuwarden_wasted_seconds:rate5m
-        expr: |
-          sum by (cluster, user) (
-            max by (cluster, instance, user) (rate(gpuwarden_user_wasted_seconds_total[5m]))
-            / on (cluster, instance) group_left () instance:gpuwarden_names:count
-          )
-
-      # The coldest GPU
 
       # A rank is the temperature plus a millionth of the index, so that the lowest index wins a tie.
       # Rounding it gives the temperature back. A GPU that is down has no temperature, and so no rank.
@@ -183,6 +138,108 @@ groups:
             0.001
           )
 
+  - name: gpuwarden-usage
+    rules:
+      - record: gpu:gpuwarden_utilization:ratio_rate5m
+        expr: |
+          max by (cluster, instance, gpu, uuid) (
+            rate(gpuwarden_busy_seconds_total[5m]) / (rate(gpuwarden_observed_seconds_total[5m]) > 0)
+          )
+      - record: instance:gpuwarden_busy_seconds:rate5m
+        expr: sum by (cluster, instance) (max by (cluster, instance, uuid) (rate(gpuwarden_busy_seconds_total[5m])))
+      - record: instance:gpuwarden_observed_seconds:rate5m
+        expr: sum by (cluster, instance) (max by (cluster, instance, uuid) (rate(gpuwarden_observed_seconds_total[5m])))
+      - record: instance:gpuwarden_utilization:ratio_rate5m
+        expr: instance:gpuwarden_busy_seconds:rate5m / (instance:gpuwarden_observed_seconds:rate5m > 0)
+      - record: instance:gpuwarden_memory_used_bytes:sum
+        expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_memory_used_bytes))
+      - record: instance:gpuwarden_memory_total_bytes:sum
+        expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_memory_total_bytes))
+      - record: instance:gpuwarden_memory_used:ratio
+        expr: instance:gpuwarden_memory_used_bytes:sum / (instance:gpuwarden_memory_total_bytes:sum > 0)
+
+      - record: cluster:gpuwarden_busy_seconds:rate5m
+        expr: sum by (cluster) (instance:gpuwarden_busy_seconds:rate5m / instance:gpuwarden_names:max5m)
+      - record: cluster:gpuwarden_observed_seconds:rate5m
+        expr: sum by (cluster) (instance:gpuwarden_observed_seconds:rate5m / instance:gpuwarden_names:max5m)
+      - record: cluster:gpuwarden_utilization:ratio_rate5m
+        expr: cluster:gpuwarden_busy_seconds:rate5m / (cluster:gpuwarden_observed_seconds:rate5m > 0)
+      - record: cluster:gpuwarden_memory_used_bytes:sum
+        expr: sum by (cluster) (instance:gpuwarden_memory_used_bytes:sum / instance:gpuwarden_names:count)
+      - record: cluster:gpuwarden_memory_total_bytes:sum
+        expr: sum by (cluster) (instance:gpuwarden_memory_total_bytes:sum / instance:gpuwarden_names:count)
+      - record: cluster:gpuwarden_memory_used:ratio
+        expr: cluster:gpuwarden_memory_used_bytes:sum / (cluster:gpuwarden_memory_total_bytes:sum > 0)
+      # The larger of compute and memory, or the one that is known.
+      - record: cluster:gpuwarden_dominant_resource:ratio
+        expr: |
+          cluster:gpuwarden_utilization:ratio_rate5m > cluster:gpuwarden_memory_used:ratio
+          or cluster:gpuwarden_memory_used:ratio
+          or cluster:gpuwarden_utilization:ratio_rate5m
+
+  # GPU-seconds per second are GPUs: held, used, and held but not used.
+  # rate() misses what a counter held when first scraped, which is all of a short first job. So for its first 5 minutes,
+  # a counter is taken to have risen from 0, if its host was being watched before. Otherwise it may hold months.
+  - name: gpuwarden-users
+    rules:
+      - record: user:gpuwarden_held_seconds:rate5m
+        expr: |
+          sum by (cluster, user) (
+            (
+              max by (cluster, instance, user) (last_over_time(gpuwarden_user_held_seconds_total[5m])) / 300
+              unless on (cluster, instance, user) present_over_time(gpuwarden_user_held_seconds_total[5m] offset 5m)
+              and on (cluster, instance) max_over_time(gpuwarden_driver_up[5m] offset 5m) == 1
+              or max by (cluster, instance, user) (rate(gpuwarden_user_held_seconds_total[5m]))
+            )
+            / on (cluster, instance) group_left () instance:gpuwarden_names:max5m
+          )
+      - record: user:gpuwarden_busy_seconds:rate5m
+        expr: |
+          sum by (cluster, user) (
+            (
+              max by (cluster, instance, user) (last_over_time(gpuwarden_user_busy_seconds_total[5m])) / 300
+              unless on (cluster, instance, user) present_over_time(gpuwarden_user_busy_seconds_total[5m] offset 5m)
+              and on (cluster, instance) max_over_time(gpuwarden_driver_up[5m] offset 5m) == 1
+              or max by (cluster, instance, user) (rate(gpuwarden_user_busy_seconds_total[5m]))
+            )
+            / on (cluster, instance) group_left () instance:gpuwarden_names:max5m
+          )
+      - record: user:gpuwarden_wasted_seconds:rate5m
+        expr: |
+          sum by (cluster, user) (
+            (
+              max by (cluster, instance, user) (last_over_time(gpuwarden_user_wasted_seconds_total[5m])) / 300
+              unless on (cluster, instance, user) present_over_time(gpuwarden_user_wasted_seconds_total[5m] offset 5m)
+              and on (cluster, instance) max_over_time(gpuwarden_driver_up[5m] offset 5m) == 1
+              or max by (cluster, instance, user) (rate(gpuwarden_user_wasted_seconds_total[5m]))
+            )
+            / on (cluster, instance) group_left () instance:gpuwarden_names:max5m
+          )
+      - record: service:gpuwarden_held_seconds:rate5m
+        expr: |
+          sum by (cluster, unit) (
+            (
+              max by (cluster, instance, unit, user) (last_over_time(gpuwarden_service_held_seconds_total[5m])) / 300
+              unless on (cluster, instance, unit, user)
+              present_over_time(gpuwarden_service_held_seconds_total[5m] offset 5m)
+              and on (cluster, instance) max_over_time(gpuwarden_driver_up[5m] offset 5m) == 1
+              or max by (cluster, instance, unit, user) (rate(gpuwarden_service_held_seconds_total[5m]))
+            )
+            / on (cluster, instance) group_left () instance:gpuwarden_names:max5m
+          )
+      - record: service:gpuwarden_busy_seconds:rate5m
+        expr: |
+          sum by (cluster, unit) (
+            (
+              max by (cluster, instance, unit, user) (last_over_time(gpuwarden_service_busy_seconds_total[5m])) / 300
+              unless on (cluster, instance, unit, user)
+              present_over_time(gpuwarden_service_busy_seconds_total[5m] offset 5m)
+              and on (cluster, instance) max_over_time(gpuwarden_driver_up[5m] offset 5m) == 1
+              or max by (cluster, instance, unit, user) (rate(gpuwarden_service_busy_seconds_total[5m]))
+            )
+            / on (cluster, instance) group_left () instance:gpuwarden_names:max5m
+          )
+
   # What the alerts need to know about the recent past. Reading hours of raw samples for every GPU would be slow, so
   # these are written once a minute, and some only while there is something to say.
   - name: gpuwarden-changes
@@ -204,11 +261,33 @@ groups:
           max by (cluster, instance, gpu, uuid, pid) (gpuwarden_process_memory_bytes)
           - max by (cluster, instance, gpu, uuid, pid) (gpuwarden_process_memory_bytes offset 5m)
           > 0
+      # A GPU that reports no links at all has 0, if its exporter still reads NVLinks and the reading did not fail.
       - record: uuid:gpuwarden_nvlinks_up:sum
-        expr: max by (cluster, uuid) (gpuwarden_nvlinks_up)
+        expr: |
+          max by (cluster, uuid) (gpuwarden_nvlinks_up)
+          or 0 * max by (cluster, uuid) (
+            gpuwarden_device_up == 1
+            and ignoring (gpu, uuid, type) (gpuwarden_nvlinks_up or gpuwarden_nvlink_errors_total{type="recovery"})
+            unless ignoring (reading) rate(gpuwarden_reading_errors_total{reading="nvlink_up"}[5m]) > 0
+          )
       # The number of links that a GPU had. Exists for a day after it loses one.
       - record: uuid:gpuwarden_nvlinks_up:before
         expr: max_over_time(uuid:gpuwarden_nvlinks_up:seen[1d]) > uuid:gpuwarden_nvlinks_up:sum
+      # Of a job that has had its GPUs for 3 hours. A difference is far cheaper than increase() over so long a range.
+      - record: job:gpuwarden_busy_seconds:increase3h
+        expr: |
+          sum without (gpu, uuid) (
+            last_over_time(gpuwarden_job_busy_seconds_total[2m])
+            - last_over_time(gpuwarden_job_busy_seconds_total[2m] offset 3h)
+            >= 0
+          )
+      - record: job:gpuwarden_wasted_seconds:increase3h
+        expr: |
+          sum without (gpu, uuid) (
+            last_over_time(gpuwarden_job_wasted_seconds_total[2m])
+            - last_over_time(gpuwarden_job_wasted_seconds_total[2m] offset 3h)
+            >= 0
+          )
 
   # What there used to be. Days at this interval are cheap to read, and outlast an outage of Prometheus itself.
   # The interval is longer than Prometheus looks back for a sample, so read these with a range.
@@ -226,3 +305,8 @@ groups:
         expr: max_over_time(instance:gpuwarden_gpus:max35m[7d])
       - record: uuid:gpuwarden_nvlinks_up:seen
         expr: uuid:gpuwarden_nvlinks_up:sum > 0
+      # By host too: a card that is moved may rightly get fewer lanes.
+      - record: uuid:gpuwarden_pcie_width_lanes:seen
+        expr: max by (cluster, instance, uuid) (gpuwarden_pcie_width_lanes)
+      - record: uuid:gpuwarden_pcie_width_lanes:max7d
+        expr: max_over_time(uuid:gpuwarden_pcie_width_lanes:seen[7d])

@@ -16,31 +16,53 @@ route:
   group_interval: 5m
   repeat_interval: 12h
   routes:
-    # A runaway also goes to its owner, if the `user` label can be the first half of an address and names a person.
+    - receiver: nobody
+      matchers: [alertname = "GPUHostSwitchedOff"]
+    # An alert about a process or job also goes to its owner, if `user` can be the first half of an address and names
+    # a person. Older exporters do not mark system accounts.
     - receiver: owner
       matchers:
-        - alertname =~ "GPURunawayProcess.+"
+        - alertname =~ "GPURunawayProcess.+|GPUJob.+|GPUUsedOutsideAllocation"
         - user =~ "[A-Za-z_][A-Za-z0-9_.-]*"
         - user !~ "root|nobody"
+        - system_account != "true"
       group_by: [cluster, instance, user]
       repeat_interval: 24h
       continue: true
+      routes:
+        - &job  # one message for a job, on however many hosts
+          matchers: [job_id != ""]
+          group_by: [cluster, job_id, user]
+          group_wait: 2m
     - receiver: on-call
       matchers: [severity = "critical"]
       repeat_interval: 4h
+      routes:
+        # What a power cut or an upgrade does to many hosts at once is one page.
+        - matchers: [alertname =~ "GPUExporterDown|GPUDriverDown|GPUFabricNotReady|GPUSamplesStopped"]
+          group_by: [cluster, alertname]
+          group_wait: 1m
     - receiver: admins
       matchers: [severity = "warning"]
+      routes: [*job]
     - receiver: chat
       matchers: [severity = "info"]
       repeat_interval: 24h
+      routes:
+        - *job
+        - matchers: [alertname = "GPUKernelLogUnreadable"]
+          group_by: [cluster, alertname]
+          repeat_interval: 4d
 
 # A cause silences its symptoms. `equal` also holds where both alerts lack the label, so `cluster` stays optional.
 inhibit_rules:
-  - source_matchers: [alertname = "GPUExporterDown"]
-    target_matchers: [alertname =~ "GPU.+", alertname != "GPUExporterDown"]
+  - source_matchers: [alertname =~ "GPUExporterDown|GPUHostSwitchedOff"]
+    target_matchers: [alertname =~ "GPU.+", alertname !~ "GPUExporterDown|GPUHostSwitchedOff"]
     equal: [cluster, instance]
-  - source_matchers: [alertname = "GPUDriverDown"]
-    target_matchers: [alertname =~ "GPU.+", alertname !~ "GPUExporterDown|GPUDriverDown|GPUPolicyReloadFailed"]
+  - source_matchers: [alertname =~ "GPUDriverDown|GPUSamplesStopped"]
+    target_matchers:
+      - alertname =~ "GPU.+"
+      - alertname !~ "GPUExporterDown|GPUHostSwitchedOff|GPUDriverDown|GPUSamplesStopped|GPUPolicyReloadFailed"
     equal: [cluster, instance]
   - source_matchers: [alertname = "GPULost"]
     target_matchers: [alertname =~ "GPU.+", alertname != "GPULost"]
@@ -50,6 +72,13 @@ inhibit_rules:
       - alertname =~ "GPUXidCritical|GPUUncorrectableECCErrors|GPURowRemapFailed|GPURecoveryActionRequired|GPUResetRequired"
     target_matchers:
       - alertname =~ "GPUXidWarning|GPUXidApplicationFault|GPURowRemapPending|GPURetiredPagesPending|GPUReadingFailing"
+    equal: [cluster, instance, gpu]
+  # The exporter replaces its driver process to get rid of a stuck call.
+  - source_matchers: [alertname =~ "GPUStalling|GPULost"]
+    target_matchers: [alertname = "GPUDriverUnstable"]
+    equal: [cluster, instance]
+  - source_matchers: [alertname = "GPUUsedOutsideAllocation"]
+    target_matchers: [alertname =~ "GPUExclusiveModeViolation|GPUTooManyUsers"]
     equal: [cluster, instance, gpu]
   - source_matchers: [alertname = "GPUThermalSlowdown"]
     target_matchers: [alertname =~ "GPUTemperatureHigh|GPUMemoryTemperatureHigh"]
@@ -84,6 +113,8 @@ receivers:
 
   - name: chat
     slack_configs: [*slack]
+
+  - name: nobody
 
   - name: owner
     email_configs:

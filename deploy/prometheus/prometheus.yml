@@ -4,6 +4,7 @@ global:
   scrape_interval: 15s
   evaluation_interval: 15s
 
+# To change a threshold or switch an alert off, add a file of your own to this folder: see docs/rules.md.
 rule_files:
   - rules/*.yml
 
@@ -19,3 +20,6 @@ scrape_configs:
       - targets: ["127.0.0.1:10400"]
         # Optional: rules, dashboards and notifications keep clusters apart by this label.
         # labels: {cluster: research}
+      # Hosts that people switch off page no one for it:
+      # - targets: ["workstation:10400"]
+      #   labels: {may_be_off: "true"}

@@ -2,12 +2,16 @@
 rule_files: [../recording.yml, ../alerts.yml]
 evaluation_interval: 1m
 group_eval_order:
+  - gpuwarden-hosts
+  - gpuwarden-slots
   - gpuwarden-usage
+  - gpuwarden-users
   - gpuwarden-changes
   - gpuwarden-inventory
   - gpuwarden-policy
   - gpuwarden-runaways
   - gpuwarden-availability
+  - gpuwarden-faults
   - gpuwarden-hardware
 tests:
   - name: one per host and per cluster, with ties going to the lowest index
@@ -207,3 +211,38 @@ tests:
         eval_time: 1m
         exp_samples:
           - {labels: 'cluster:gpuwarden_temperature_celsius:coldest_free{instance="a",gpu="1",uuid="A1"}', value: 40}
+
+  - name: a small card is offered last, with its true temperature, and one that the policy prohibits never
+    interval: 1m
+    input_series:
+      - {series: 'gpuwarden_temperature_celsius{instance="a",gpu="0",uuid="A0"}', values: '50x5'}
+      - {series: 'gpuwarden_device_index{instance="a",gpu="0",uuid="A0"}', values: '0x5'}
+      - {series: 'gpuwarden_slots{instance="a",gpu="0",uuid="A0"}', values: '1x5'}
+      - {series: 'gpuwarden_slots_occupied{instance="a",gpu="0",uuid="A0"}', values: '0 0 1x3'}
+      - {series: 'gpuwarden_temperature_celsius{instance="a",gpu="1",uuid="A1"}', values: '30x5'}
+      - {series: 'gpuwarden_device_index{instance="a",gpu="1",uuid="A1"}', values: '1x5'}
+      - {series: 'gpuwarden_slots{instance="a",gpu="1",uuid="A1"}', values: '1x5'}
+      - {series: 'gpuwarden_slots_occupied{instance="a",gpu="1",uuid="A1"}', values: '0x5'}
+      - {series: 'gpuwarden_undersized{instance="a",gpu="1",uuid="A1"}', values: '1x5'}
+      - {series: 'gpuwarden_temperature_celsius{instance="a",gpu="2",uuid="A2"}', values: '20x5'}
+      - {series: 'gpuwarden_device_index{instance="a",gpu="2",uuid="A2"}', values: '2x5'}
+      - {series: 'gpuwarden_slots{instance="a",gpu="2",uuid="A2"}', values: '1x5'}
+      - {series: 'gpuwarden_slots_occupied{instance="a",gpu="2",uuid="A2"}', values: '0x5'}
+      - {series: 'gpuwarden_policy_compute_mode{instance="a",gpu="2",uuid="A2",mode="prohibited"}', values: '1x5'}
+    promql_expr_test:
+      - expr: instance:gpuwarden_temperature_celsius:coldest_free
+        eval_time: 1m
+        exp_samples:
+          - {labels: 'instance:gpuwarden_temperature_celsius:coldest_free{instance="a",gpu="0",uuid="A0"}', value: 50}
+      - expr: cluster:gpuwarden_temperature_celsius:coldest_free
+        eval_time: 1m
+        exp_samples:
+          - {labels: 'cluster:gpuwarden_temperature_celsius:coldest_free{instance="a",gpu="0",uuid="A0"}', value: 50}
+      - expr: instance:gpuwarden_temperature_celsius:coldest_free
+        eval_time: 2m
+        exp_samples:
+          - {labels: 'instance:gpuwarden_temperature_celsius:coldest_free{instance="a",gpu="1",uuid="A1"}', value: 30}
+      - expr: cluster:gpuwarden_temperature_celsius:coldest_free
+        eval_time: 2m
+        exp_samples:
+          - {labels: 'cluster:gpuwarden_temperature_celsius:coldest_free{instance="a",gpu="1",uuid="A1"}', value: 30}

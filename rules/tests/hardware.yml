@@ -2,12 +2,16 @@
 rule_files: [../recording.yml, ../alerts.yml]
 evaluation_interval: 1m
 group_eval_order:
+  - gpuwarden-hosts
+  - gpuwarden-slots
   - gpuwarden-usage
+  - gpuwarden-users
   - gpuwarden-changes
   - gpuwarden-inventory
   - gpuwarden-policy
   - gpuwarden-runaways
   - gpuwarden-availability
+  - gpuwarden-faults
   - gpuwarden-hardware
 tests:
   - name: the first Xid of each class fires at once and clears, on a host whose clock is a day fast
@@ -18,7 +22,7 @@ tests:
         values: '_x5 86690x65'
       - series: gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="13"}
         values: '_x5 86690x65'
-      - series: gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="63"}
+      - series: gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="54"}
         values: '_x5 86690x65'
       # 7 is part of 79, and not in its class
       - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="7"}', values: '_x5 86690x65'}
@@ -32,16 +36,18 @@ tests:
               description: >-
                 GPU 0 on a reported Xid 79, a fault of the hardware or its firmware. Drain the host, save the output of
                 `nvidia-bug-report.sh`, and reset the GPU or reboot.
+              host: a
               runbook_url: docs/runbooks/GPUXidCritical.md
       - alertname: GPUXidWarning
         eval_time: 5m
         exp_alerts:
-          - exp_labels: {instance: a, gpu: "0", uuid: A0, xid: "63", severity: warning}
+          - exp_labels: {instance: a, gpu: "0", uuid: A0, xid: "54", severity: warning}
             exp_annotations:
               summary: A GPU reported an Xid
               description: >-
-                GPU 0 on a reported Xid 63. Read the full message in `dmesg`, and look the code up in NVIDIA's Xid
+                GPU 0 on a reported Xid 54. Read the full message in `dmesg`, and look the code up in NVIDIA's Xid
                 catalog. If it recurs, drain and test the GPU.
+              host: a
               runbook_url: docs/runbooks/GPUXidWarning.md
           - exp_labels: {instance: a, gpu: "0", uuid: A0, xid: "7", severity: warning}
             exp_annotations:
@@ -49,6 +55,7 @@ tests:
               description: >-
                 GPU 0 on a reported Xid 7. Read the full message in `dmesg`, and look the code up in NVIDIA's Xid
                 catalog. If it recurs, drain and test the GPU.
+              host: a
               runbook_url: docs/runbooks/GPUXidWarning.md
       - alertname: GPUXidApplicationFault
         eval_time: 5m
@@ -59,6 +66,7 @@ tests:
               description: >-
                 A program on GPU 0 on a caused Xid 13, which is usually its own bug, such as a bad address. `dmesg`
                 names the process. The GPU needs nothing, unless many programs fail on it alone.
+              host: a
               runbook_url: docs/runbooks/GPUXidApplicationFault.md
       - {alertname: GPUXidApplicationFault, eval_time: 20m, exp_alerts: []}
       - alertname: GPUXidCritical
@@ -70,51 +78,10 @@ tests:
               description: >-
                 GPU 0 on a reported Xid 79, a fault of the hardware or its firmware. Drain the host, save the output of
                 `nvidia-bug-report.sh`, and reset the GPU or reboot.
+              host: a
               runbook_url: docs/runbooks/GPUXidCritical.md
       - {alertname: GPUXidCritical, eval_time: 65m, exp_alerts: []}
       - {alertname: GPUXidWarning, eval_time: 65m, exp_alerts: []}
-
-  - name: an application's own fault neither pages nor warns
-    interval: 1m
-    input_series:
-      - {series: 'gpuwarden_sample_timestamp_seconds{instance="a"}', values: '0+60x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="13"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="31"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="43"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="45"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="68"}', values: '0x20'}
-    alert_rule_test:
-      - {alertname: GPUXidCritical, eval_time: 5m, exp_alerts: []}
-      - {alertname: GPUXidWarning, eval_time: 5m, exp_alerts: []}
-
-  - name: a fatal Xid is in no other class
-    interval: 1m
-    input_series:
-      - {series: 'gpuwarden_sample_timestamp_seconds{instance="a"}', values: '0+60x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="46"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="48"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="62"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="64"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="74"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="79"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="95"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="110"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="119"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="120"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="136"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="140"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="143"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="155"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="156"}', values: '0x20'}
-      - {series: 'gpuwarden_xid_last_timestamp_seconds{instance="a",gpu="0",uuid="A0",xid="158"}', values: '0x20'}
-    alert_rule_test:
-      - {alertname: GPUXidWarning, eval_time: 5m, exp_alerts: []}
-      - {alertname: GPUXidApplicationFault, eval_time: 5m, exp_alerts: []}
-    promql_expr_test:
-      - expr: count(ALERTS{alertname="GPUXidCritical"})
-        eval_time: 5m
-        exp_samples:
-          - {labels: '{}', value: 16}
 
   - name: an uncorrectable error, until the reset
     interval: 1m
@@ -130,6 +97,7 @@ tests:
               description: >-
                 GPU 0 on a has had uncorrectable memory errors (2 since its driver loaded). Drain and reset it, and
                 rerun the job that was on it.
+              host: a
               runbook_url: docs/runbooks/GPUUncorrectableECCErrors.md
       - {alertname: GPUUncorrectableECCErrors, eval_time: 10m, exp_alerts: []}
 
@@ -158,6 +126,7 @@ tests:
               summary: A GPU needs a reset to replace a bad memory row
               description: >-
                 GPU 0 on a has found a bad memory row, and will use a spare only after a reset. Drain and reset it.
+              host: a
               runbook_url: docs/runbooks/GPURowRemapPending.md
       - {alertname: GPURowRemapPending, eval_time: 20m, exp_alerts: []}
       - {alertname: GPURowRemapFailed, eval_time: 20m, exp_alerts: []}
@@ -176,6 +145,7 @@ tests:
               description: >-
                 GPU 0 on a could not replace a bad memory row with a spare. Take it out of service, and ask the vendor
                 for a replacement.
+              host: a
               runbook_url: docs/runbooks/GPURowRemapFailed.md
 
   - name: a page waits to be retired, and then is
@@ -193,6 +163,7 @@ tests:
               description: >-
                 GPU 0 on a has found a bad memory page, which stays in use until the driver reloads. Drain it, and reset
                 it or reboot.
+              host: a
               runbook_url: docs/runbooks/GPURetiredPagesPending.md
       - {alertname: GPURetiredPagesPending, eval_time: 20m, exp_alerts: []}
 
@@ -210,6 +181,7 @@ tests:
               summary: The driver asks for a GPU to be recovered
               description: >-
                 The driver asks for the recovery action reset on GPU 0 on a. Stop sending it jobs, and carry that out.
+              host: a
               runbook_url: docs/runbooks/GPURecoveryActionRequired.md
       - {alertname: GPURecoveryActionRequired, eval_time: 20m, exp_alerts: []}
 
@@ -240,6 +212,7 @@ tests:
               description: >-
                 Heat holds back the clocks of GPU 0 on a most of the time, so its jobs run slowly. Check the fans, the
                 airflow and the inlet temperature.
+              host: a
               runbook_url: docs/runbooks/GPUThermalSlowdown.md
           - exp_labels: {instance: a, gpu: "1", uuid: A1, severity: warning}
             exp_annotations:
@@ -247,6 +220,7 @@ tests:
               description: >-
                 Heat holds back the clocks of GPU 1 on a most of the time, so its jobs run slowly. Check the fans, the
                 airflow and the inlet temperature.
+              host: a
               runbook_url: docs/runbooks/GPUThermalSlowdown.md
       - alertname: GPUPowerBrake
         eval_time: 12m
@@ -257,6 +231,7 @@ tests:
               description: >-
                 The chassis applies the power brake to GPU 2 on a most of the time, which at least halves its clocks.
                 Check the power supplies, their feeds and the BMC's log.
+              host: a
               runbook_url: docs/runbooks/GPUPowerBrake.md
       - alertname: GPUHardwareSlowdown
         eval_time: 12m
@@ -267,6 +242,7 @@ tests:
               description: >-
                 GPU 3 on a is in hardware slowdown for most of the time, which at least halves its clocks, and gives
                 neither heat nor the power brake as the cause. Check its power cables and the supplies.
+              host: a
               runbook_url: docs/runbooks/GPUHardwareSlowdown.md
 
   - name: the power cap, idling, and a short or rare slowdown are fine
@@ -314,6 +290,7 @@ tests:
               description: >-
                 The core of GPU 0 on a is at 84 C, close to or past the point where the card slows down. Check the fans,
                 the airflow and the inlet temperature.
+              host: a
               runbook_url: docs/runbooks/GPUTemperatureHigh.md
           - exp_labels: {instance: a, gpu: "1", uuid: A1, severity: warning}
             exp_annotations:
@@ -321,6 +298,7 @@ tests:
               description: >-
                 The core of GPU 1 on a is at 93 C, close to or past the point where the card slows down. Check the fans,
                 the airflow and the inlet temperature.
+              host: a
               runbook_url: docs/runbooks/GPUTemperatureHigh.md
       - alertname: GPUMemoryTemperatureHigh
         eval_time: 25m
@@ -331,37 +309,8 @@ tests:
               description: >-
                 The memory of GPU 0 on a is at 92 C, close to or past the card's limit. Check the cooling. If the core
                 is cool, suspect the heat sink's contact.
+              host: a
               runbook_url: docs/runbooks/GPUMemoryTemperatureHigh.md
-
-  - name: a narrowed link
-    interval: 1m
-    input_series:
-      - {series: 'gpuwarden_pcie_width_lanes{instance="a",gpu="0",uuid="A0"}', values: '8x20'}
-      - {series: 'gpuwarden_pcie_max_width_lanes{instance="a",gpu="0",uuid="A0"}', values: '16x20'}
-      - {series: 'gpuwarden_performance_state{instance="a",gpu="0",uuid="A0"}', values: '0x20'}
-    alert_rule_test:
-      - {alertname: GPUPCIeLinkNarrowed, eval_time: 14m, exp_alerts: []}
-      - alertname: GPUPCIeLinkNarrowed
-        eval_time: 15m
-        exp_alerts:
-          - exp_labels: {instance: a, gpu: "0", uuid: A0, severity: warning}
-            exp_annotations:
-              summary: A GPU's PCIe link is narrower than it should be
-              description: >-
-                The PCIe link of GPU 0 on a is down to x8, so copies to and from it are slow. Drain the host, and reseat
-                the card and its riser.
-              runbook_url: docs/runbooks/GPUPCIeLinkNarrowed.md
-
-  - name: a card that has only 8 lanes, and one that is saving power
-    interval: 1m
-    input_series:
-      - {series: 'gpuwarden_pcie_width_lanes{instance="a",gpu="0",uuid="A0"}', values: '8x20'}
-      - {series: 'gpuwarden_pcie_max_width_lanes{instance="a",gpu="0",uuid="A0"}', values: '8x20'}
-      - {series: 'gpuwarden_pcie_width_lanes{instance="a",gpu="1",uuid="A1"}', values: '1x20'}
-      - {series: 'gpuwarden_pcie_max_width_lanes{instance="a",gpu="1",uuid="A1"}', values: '16x20'}
-      - {series: 'gpuwarden_performance_state{instance="a",gpu="1",uuid="A1"}', values: '8x20'}
-    alert_rule_test:
-      - {alertname: GPUPCIeLinkNarrowed, eval_time: 20m, exp_alerts: []}
 
   - name: steady replays
     interval: 1m
@@ -377,6 +326,7 @@ tests:
               description: >-
                 The PCIe link of GPU 0 on a resends 12 packets a minute, a sign of a poor connection. Drain the host,
                 and reseat the card and its riser.
+              host: a
               runbook_url: docs/runbooks/GPUPCIeReplays.md
 
   - name: a few replays, one burst, and old ones
@@ -404,6 +354,7 @@ tests:
               description: >-
                 GPU 0 on a has lost 1 of the NVLinks that worked earlier this week, so jobs that span GPUs slow down or
                 fail. `nvidia-smi nvlink -s` shows which. Drain the host, and reset its GPUs.
+              host: a
               runbook_url: docs/runbooks/GPUNVLinkDown.md
 
   - name: an unbridged link, and links that MIG turned off
@@ -432,6 +383,7 @@ tests:
               description: >-
                 The NVLinks of GPU 0 on a have 150.0 crc errors a minute. `nvidia-smi nvlink -e` shows which link. Drain
                 the host and reset its GPUs; if the errors return, call the vendor.
+              host: a
               runbook_url: docs/runbooks/GPUNVLinkErrors.md
           - exp_labels: {instance: a, gpu: "1", uuid: A1, type: recovery, severity: warning}
             exp_annotations:
@@ -439,6 +391,7 @@ tests:
               description: >-
                 The NVLinks of GPU 1 on a have 0.1 recovery errors a minute. `nvidia-smi nvlink -e` shows which link.
                 Drain the host and reset its GPUs; if the errors return, call the vendor.
+              host: a
               runbook_url: docs/runbooks/GPUNVLinkErrors.md
 
   - name: a few CRC errors and replays, and old recoveries
@@ -464,6 +417,7 @@ tests:
               description: >-
                 The reading fan of GPU 0 on a keeps failing, so its series are absent and the alerts on them are blind.
                 The exporter's log gives the driver's error.
+              host: a
               runbook_url: docs/runbooks/GPUReadingFailing.md
 
   - name: a reading fails for a while
@@ -474,3 +428,132 @@ tests:
     alert_rule_test:
       - {alertname: GPUReadingFailing, eval_time: 17m, exp_alerts: []}
       - {alertname: GPUReadingFailing, eval_time: 20m, exp_alerts: []}
+
+  - name: a narrowed link
+    interval: 1m
+    input_series:
+      - {series: 'gpuwarden_pcie_width_lanes{instance="a",gpu="0",uuid="A0"}', values: '8 4x20'}
+      - {series: 'gpuwarden_performance_state{instance="a",gpu="0",uuid="A0"}', values: '0x20'}
+    alert_rule_test:
+      - {alertname: GPUPCIeLinkNarrowed, eval_time: 15m, exp_alerts: []}
+      - alertname: GPUPCIeLinkNarrowed
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {instance: a, gpu: "0", uuid: A0, severity: warning}
+            exp_annotations:
+              summary: A GPU's PCIe link is narrower than it was
+              description: >-
+                The PCIe link of GPU 0 on a is down to x4, so copies to and from it are slow. Drain the host, and reseat
+                the card and its riser.
+              host: a
+              runbook_url: docs/runbooks/GPUPCIeLinkNarrowed.md
+    promql_expr_test:
+      - expr: uuid:gpuwarden_pcie_width_lanes:seen
+        eval_time: 0m
+        exp_samples:
+          - {labels: 'uuid:gpuwarden_pcie_width_lanes:seen{instance="a",uuid="A0"}', value: 8}
+      - expr: uuid:gpuwarden_pcie_width_lanes:max7d
+        eval_time: 0m
+        exp_samples:
+          - {labels: 'uuid:gpuwarden_pcie_width_lanes:max7d{instance="a",uuid="A0"}', value: 8}
+
+  - name: a card that always had half its lanes, one that is saving power, and one that moved to a narrower slot
+    interval: 1m
+    input_series:
+      - {series: 'gpuwarden_pcie_width_lanes{instance="a",gpu="0",uuid="A0"}', values: '8x30'}
+      - {series: 'gpuwarden_pcie_max_width_lanes{instance="a",gpu="0",uuid="A0"}', values: '16x30'}
+      - {series: 'gpuwarden_pcie_width_lanes{instance="a",gpu="1",uuid="A1"}', values: '16 1x30'}
+      - {series: 'gpuwarden_performance_state{instance="a",gpu="1",uuid="A1"}', values: '0 8x30'}
+      - {series: 'gpuwarden_pcie_width_lanes{instance="a",gpu="2",uuid="A2"}', values: '16 stale'}
+      - {series: 'gpuwarden_pcie_width_lanes{instance="b",gpu="0",uuid="A2"}', values: '_ 8x30'}
+    alert_rule_test:
+      - {alertname: GPUPCIeLinkNarrowed, eval_time: 30m, exp_alerts: []}
+    promql_expr_test:
+      - {expr: 'uuid:gpuwarden_pcie_width_lanes:seen{uuid="OTHER"}', eval_time: 0m, exp_samples: []}
+      - {expr: 'uuid:gpuwarden_pcie_width_lanes:max7d{uuid="OTHER"}', eval_time: 0m, exp_samples: []}
+
+  - name: links that vanish are down, unless the collector is off, the reading fails or the exporter has just started
+    interval: 1m
+    input_series:
+      - {series: 'gpuwarden_device_up{instance="a",gpu="0",uuid="A0"}', values: '1x25'}
+      - {series: 'gpuwarden_device_up{instance="a",gpu="1",uuid="A1"}', values: '1x25'}
+      - {series: 'gpuwarden_device_up{instance="a",gpu="2",uuid="A2"}', values: '1x25'}
+      - {series: 'gpuwarden_device_up{instance="b",gpu="0",uuid="B0"}', values: '1x25'}
+      - {series: 'gpuwarden_device_up{instance="c",gpu="0",uuid="C0"}', values: '1x25'}
+      - {series: 'gpuwarden_device_up{instance="d",gpu="0",uuid="D0"}', values: '1x25'}
+      - {series: 'gpuwarden_nvlinks_up{instance="a",gpu="0",uuid="A0"}', values: '4 stale'}
+      - {series: 'gpuwarden_nvlinks_up{instance="a",gpu="1",uuid="A1"}', values: '4x25'}
+      - {series: 'gpuwarden_nvlinks_up{instance="a",gpu="2",uuid="A2"}', values: '4 stale'}
+      - {series: 'gpuwarden_reading_errors_total{instance="a",gpu="2",uuid="A2",reading="nvlink_up"}', values: '0+1x25'}
+      - {series: 'gpuwarden_nvlinks_up{instance="b",gpu="0",uuid="B0"}', values: '4 stale'}
+      - {series: 'gpuwarden_nvlinks_up{instance="c",gpu="0",uuid="C0"}', values: '4 stale 4x23'}
+      - {series: 'gpuwarden_nvlinks_up{instance="d",gpu="0",uuid="D0"}', values: '4 stale'}
+      - {series: 'gpuwarden_nvlink_errors_total{instance="d",gpu="0",uuid="D0",type="recovery"}', values: '0x25'}
+    promql_expr_test:
+      - expr: group by (uuid) (ALERTS{alertname=~"GPUNVLinkDown", alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{uuid="A0"}', value: 1}
+          - {labels: '{uuid="D0"}', value: 1}
+
+  - name: a GPU needs a reset, and then has had one
+    interval: 1m
+    input_series:
+      - {series: 'gpuwarden_unfit{instance="a",gpu="0",uuid="A0",reason="reset_required"}', values: '1x5 stale'}
+    alert_rule_test:
+      - {alertname: GPUResetRequired, eval_time: 0m, exp_alerts: []}
+      - alertname: GPUResetRequired
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {instance: a, gpu: "0", uuid: A0, reason: reset_required, severity: critical}
+            exp_annotations:
+              summary: A GPU needs a reset
+              description: >-
+                The driver refuses readings of GPU 0 on a until it is reset. Drain it, and reset it or reboot.
+              host: a
+              runbook_url: docs/runbooks/GPUResetRequired.md
+      - {alertname: GPUResetRequired, eval_time: 6m, exp_alerts: []}
+
+  - name: a fabric that stays down is one alert for the host, and one that comes up after a boot is none
+    interval: 1m
+    input_series:
+      - {series: 'gpuwarden_unfit{instance="a",gpu="0",uuid="A0",reason="fabric_not_ready"}', values: '1x12'}
+      - {series: 'gpuwarden_unfit{instance="a",gpu="1",uuid="A1",reason="fabric_not_ready"}', values: '1x12'}
+      - {series: 'gpuwarden_unfit{instance="b",gpu="0",uuid="B0",reason="fabric_not_ready"}', values: '1x7 stale'}
+    alert_rule_test:
+      - {alertname: GPUFabricNotReady, eval_time: 9m, exp_alerts: []}
+      - alertname: GPUFabricNotReady
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations:
+              summary: CUDA cannot start on a host, because its fabric is not ready
+              description: >-
+                No job can start on the 2 GPUs of a, because its NVLink fabric is not ready. Start nvidia-fabricmanager
+                there, and check that its version is the driver's.
+              host: a
+              runbook_url: docs/runbooks/GPUFabricNotReady.md
+    promql_expr_test:
+      - expr: instance:gpuwarden_gpus_unfit:count
+        eval_time: 10m
+        exp_samples:
+          - {labels: 'instance:gpuwarden_gpus_unfit:count{instance="a"}', value: 2}
+
+  - name: a kernel log that cannot be read
+    interval: 1m
+    input_series:
+      - {series: 'gpuwarden_kernel_log_readable{instance="a"}', values: '0x360'}
+      - {series: 'gpuwarden_kernel_log_readable{instance="b"}', values: '1x360'}
+    alert_rule_test:
+      - {alertname: GPUKernelLogUnreadable, eval_time: 359m, exp_alerts: []}
+      - alertname: GPUKernelLogUnreadable
+        eval_time: 6h
+        exp_alerts:
+          - exp_labels: {instance: a, severity: info}
+            exp_annotations:
+              summary: The exporter cannot read the kernel's log
+              description: >-
+                The exporter on a cannot read /dev/kmsg, so it misses the Xids that only the kernel reports, such as
+                those of a stuck GPU. Give it CAP_SYSLOG and access to that device.
+              host: a
+              runbook_url: docs/runbooks/GPUKernelLogUnreadable.md

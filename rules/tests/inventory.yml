@@ -2,12 +2,16 @@
 rule_files: [../recording.yml, ../alerts.yml]
 evaluation_interval: 30m
 group_eval_order:
+  - gpuwarden-hosts
+  - gpuwarden-slots
   - gpuwarden-usage
+  - gpuwarden-users
   - gpuwarden-changes
   - gpuwarden-inventory
   - gpuwarden-policy
   - gpuwarden-runaways
   - gpuwarden-availability
+  - gpuwarden-faults
   - gpuwarden-hardware
 tests:
   - name: an exporter stays down for longer than any range in the rules
@@ -26,6 +30,7 @@ tests:
               description: >-
                 Prometheus cannot scrape gpuwarden on a, so no other GPU alert can fire there. Check the host, then the
                 service, then the error on Prometheus's targets page.
+              host: a
               runbook_url: docs/runbooks/GPUExporterDown.md
       - {alertname: GPUExporterDown, eval_time: 10d1h, exp_alerts: []}
     promql_expr_test:
@@ -51,6 +56,7 @@ tests:
               description: >-
                 Prometheus cannot scrape gpuwarden on a, so no other GPU alert can fire there. Check the host, then the
                 service, then the error on Prometheus's targets page.
+              host: a
               runbook_url: docs/runbooks/GPUExporterDown.md
 
   - name: a GPU that is missing after days of downtime is remembered for a week
@@ -69,6 +75,7 @@ tests:
               description: >-
                 The driver on a lists 1 fewer GPU than earlier this week. Compare `nvidia-smi -L` with `lspci -d 10de:`,
                 and power-cycle the host. If the change was meant, silence this alert for a week.
+              host: a
               runbook_url: docs/runbooks/GPUMissing.md
       - alertname: GPUMissing
         eval_time: 6d23h
@@ -79,6 +86,7 @@ tests:
               description: >-
                 The driver on a lists 1 fewer GPU than earlier this week. Compare `nvidia-smi -L` with `lspci -d 10de:`,
                 and power-cycle the host. If the change was meant, silence this alert for a week.
+              host: a
               runbook_url: docs/runbooks/GPUMissing.md
       - {alertname: GPUMissing, eval_time: 7d3h, exp_alerts: []}
     promql_expr_test:
@@ -120,6 +128,7 @@ tests:
               description: >-
                 GPU 0 on a has lost 1 of the NVLinks that worked earlier this week, so jobs that span GPUs slow down or
                 fail. `nvidia-smi nvlink -s` shows which. Drain the host, and reset its GPUs.
+              host: a
               runbook_url: docs/runbooks/GPUNVLinkDown.md
       - {alertname: GPUNVLinkDown, eval_time: 7d3h, exp_alerts: []}
     promql_expr_test:

@@ -2,12 +2,16 @@
 rule_files: [../recording.yml, ../alerts.yml]
 evaluation_interval: 1m
 group_eval_order:
+  - gpuwarden-hosts
+  - gpuwarden-slots
   - gpuwarden-usage
+  - gpuwarden-users
   - gpuwarden-changes
   - gpuwarden-inventory
   - gpuwarden-policy
   - gpuwarden-runaways
   - gpuwarden-availability
+  - gpuwarden-faults
   - gpuwarden-hardware
 tests:
   - name: too many holders, by the mode or by the policy
@@ -38,6 +42,7 @@ tests:
               description: >-
                 GPU 0 on a is held by 2 processes, more than its compute mode or policy allows. Run `gpuwarden status`
                 there to see whose, and ask the latest to move.
+              host: a
               runbook_url: docs/runbooks/GPUExclusiveModeViolation.md
           - exp_labels: {instance: a, gpu: "1", uuid: A1, severity: warning}
             exp_annotations:
@@ -45,6 +50,7 @@ tests:
               description: >-
                 GPU 1 on a is held by 3 processes, more than its compute mode or policy allows. Run `gpuwarden status`
                 there to see whose, and ask the latest to move.
+              host: a
               runbook_url: docs/runbooks/GPUExclusiveModeViolation.md
           - exp_labels: {instance: a, gpu: "2", uuid: A2, severity: warning}
             exp_annotations:
@@ -52,6 +58,7 @@ tests:
               description: >-
                 GPU 2 on a is held by 1 process, more than its compute mode or policy allows. Run `gpuwarden status`
                 there to see whose, and ask the latest to move.
+              host: a
               runbook_url: docs/runbooks/GPUExclusiveModeViolation.md
           - exp_labels: {instance: a, gpu: "3", uuid: A3, severity: warning}
             exp_annotations:
@@ -59,6 +66,7 @@ tests:
               description: >-
                 GPU 3 on a is held by 1 process, more than its compute mode or policy allows. Run `gpuwarden status`
                 there to see whose, and ask the latest to move.
+              host: a
               runbook_url: docs/runbooks/GPUExclusiveModeViolation.md
           - exp_labels: {instance: a, gpu: "4", uuid: A4, severity: warning}
             exp_annotations:
@@ -66,6 +74,7 @@ tests:
               description: >-
                 GPU 4 on a is held by 2 processes, more than its compute mode or policy allows. Run `gpuwarden status`
                 there to see whose, and ask the latest to move.
+              host: a
               runbook_url: docs/runbooks/GPUExclusiveModeViolation.md
 
   - name: one holder, a shared GPU, an empty prohibited GPU and a handover are fine
@@ -108,6 +117,7 @@ tests:
               description: >-
                 GPU 0 on a should be in compute mode exclusive_process, and is not. As root there, run `nvidia-smi -i 0
                 -c EXCLUSIVE_PROCESS`, or correct the policy.
+              host: a
               runbook_url: docs/runbooks/GPUComputeModeMismatch.md
           - exp_labels: {instance: a, gpu: "1", uuid: A1, mode: default, severity: warning}
             exp_annotations:
@@ -115,6 +125,7 @@ tests:
               description: >-
                 GPU 1 on a should be in compute mode default, and is not. As root there, run `nvidia-smi -i 1 -c
                 DEFAULT`, or correct the policy.
+              host: a
               runbook_url: docs/runbooks/GPUComputeModeMismatch.md
 
   - name: the right mode, no policy and an unknown mode are no mismatch
@@ -159,6 +170,7 @@ tests:
               description: >-
                 The compute mode of GPU 0 on a changed within the last hour, to default. A reboot resets it. If nobody
                 meant this, set it back with `nvidia-smi -c`, and state the mode in the policy.
+              host: a
               runbook_url: docs/runbooks/GPUComputeModeChanged.md
       - alertname: GPUComputeModeChanged
         eval_time: 159m
@@ -169,6 +181,7 @@ tests:
               description: >-
                 The compute mode of GPU 0 on a changed within the last hour, to default. A reboot resets it. If nobody
                 meant this, set it back with `nvidia-smi -c`, and state the mode in the policy.
+              host: a
               runbook_url: docs/runbooks/GPUComputeModeChanged.md
       - {alertname: GPUComputeModeChanged, eval_time: 161m, exp_alerts: []}
     promql_expr_test:
@@ -204,6 +217,7 @@ tests:
               description: >-
                 The compute mode of GPU 0 on a changed within the last hour, to prohibited. A reboot resets it. If
                 nobody meant this, set it back with `nvidia-smi -c`, and state the mode in the policy.
+              host: a
               runbook_url: docs/runbooks/GPUComputeModeChanged.md
           - exp_labels: {instance: a, gpu: "1", uuid: A1, severity: warning}
             exp_annotations:
@@ -211,6 +225,7 @@ tests:
               description: >-
                 The compute mode of GPU 1 on a changed within the last hour, to default. A reboot resets it. If nobody
                 meant this, set it back with `nvidia-smi -c`, and state the mode in the policy.
+              host: a
               runbook_url: docs/runbooks/GPUComputeModeChanged.md
 
   - name: a new GPU, a reboot that keeps the mode, and a change under a policy are no news
@@ -254,6 +269,7 @@ tests:
               description: >-
                 The compute mode of GPU 0 on a changed within the last hour, to default. A reboot resets it. If nobody
                 meant this, set it back with `nvidia-smi -c`, and state the mode in the policy.
+              host: a
               runbook_url: docs/runbooks/GPUComputeModeChanged.md
       - {alertname: GPUComputeModeChanged, eval_time: 10m, exp_alerts: []}
 
@@ -273,6 +289,7 @@ tests:
               description: >-
                 3 users hold GPU 0 on a, more than the policy allows. Run `gpuwarden status` there to see who, and ask
                 the latest to move.
+              host: a
               runbook_url: docs/runbooks/GPUTooManyUsers.md
 
   - name: as many users as allowed, or no limit
@@ -299,5 +316,6 @@ tests:
               description: >-
                 The exporter on a refused its new policy file. It keeps the old policy, but will not start again with
                 this file. Fix the error that its log names, and send it SIGHUP.
+              host: a
               runbook_url: docs/runbooks/GPUPolicyReloadFailed.md
       - {alertname: GPUPolicyReloadFailed, eval_time: 16m, exp_alerts: []}

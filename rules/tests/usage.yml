@@ -2,12 +2,16 @@
 rule_files: [../recording.yml, ../alerts.yml]
 evaluation_interval: 1m
 group_eval_order:
+  - gpuwarden-hosts
+  - gpuwarden-slots
   - gpuwarden-usage
+  - gpuwarden-users
   - gpuwarden-changes
   - gpuwarden-inventory
   - gpuwarden-policy
   - gpuwarden-runaways
   - gpuwarden-availability
+  - gpuwarden-faults
   - gpuwarden-hardware
 tests:
   - name: a cluster weighs GPUs and not hosts, and leaves out what is unknown
@@ -457,3 +461,135 @@ tests:
         eval_time: 10m
         exp_samples:
           - {labels: 'user:gpuwarden_wasted_seconds:rate5m{user="ada"}', value: 1.5}
+
+  - name: unfit GPUs are counted once each, whatever the number of reasons
+    interval: 1m
+    input_series:
+      - {series: 'up{instance="a"}', values: '1x20'}
+      - {series: 'gpuwarden_driver_up{instance="a"}', values: '1x20'}
+      - {series: 'gpuwarden_device_up{instance="a",gpu="0",uuid="A0"}', values: '1x20'}
+      - {series: 'gpuwarden_unfit{instance="a",gpu="0",uuid="A0",reason="fatal_xid"}', values: '1x4 stale'}
+      - {series: 'gpuwarden_unfit{instance="a",gpu="0",uuid="A0",reason="uncorrectable_ecc"}', values: '1x4 stale'}
+    promql_expr_test:
+      - expr: cluster:gpuwarden_gpus_unfit:count
+        eval_time: 4m
+        exp_samples:
+          - {labels: 'cluster:gpuwarden_gpus_unfit:count{}', value: 1}
+      - expr: cluster:gpuwarden_gpus_unfit:count
+        eval_time: 5m
+        exp_samples:
+          - {labels: 'cluster:gpuwarden_gpus_unfit:count{}', value: 0}
+      - {expr: 'instance:gpuwarden_gpus_unfit:count', eval_time: 5m, exp_samples: []}
+      - {expr: 'cluster:gpuwarden_gpus_unfit:count{cluster="other"}', eval_time: 5m, exp_samples: []}
+
+  - name: a dead host's GPUs count as down for as long as it is a target
+    interval: 1m
+    input_series:
+      - {series: 'up{instance="a"}', values: '1 0x99 stale'}
+      - {series: 'gpuwarden_driver_up{instance="a"}', values: '1 stale'}
+      - {series: 'gpuwarden_device_up{instance="a",gpu="0",uuid="A0"}', values: '1 stale'}
+      - {series: 'gpuwarden_device_up{instance="a",gpu="1",uuid="A1"}', values: '1 stale'}
+    promql_expr_test:
+      - expr: cluster:gpuwarden_gpus:count
+        eval_time: 100m
+        exp_samples:
+          - {labels: 'cluster:gpuwarden_gpus:count{}', value: 2}
+      - expr: cluster:gpuwarden_gpus_up:sum
+        eval_time: 100m
+        exp_samples:
+          - {labels: 'cluster:gpuwarden_gpus_up:sum{}', value: 0}
+      - {expr: 'cluster:gpuwarden_gpus:count', eval_time: 101m, exp_samples: []}
+      - {expr: 'instance:gpuwarden_names:max5m', eval_time: 107m, exp_samples: []}
+
+  - name: a GPU that has moved halves neither host
+    interval: 1m
+    input_series:
+      - {series: 'up{instance="a"}', values: '1x20'}
+      - {series: 'gpuwarden_driver_up{instance="a"}', values: '1x20'}
+      - {series: 'up{instance="b"}', values: '1x20'}
+      - {series: 'gpuwarden_driver_up{instance="b"}', values: '1x20'}
+      - {series: 'gpuwarden_device_up{instance="a",gpu="0",uuid="A0"}', values: '1 0x19'}
+      - {series: 'gpuwarden_device_up{instance="a",gpu="1",uuid="A1"}', values: '1x20'}
+      - {series: 'gpuwarden_device_up{instance="b",gpu="0",uuid="A0"}', values: '_ 1x19'}
+      - {series: 'gpuwarden_user_held_seconds_total{instance="b",user="ada"}', values: '0+60x20'}
+    promql_expr_test:
+      - expr: cluster:gpuwarden_gpus_up:sum
+        eval_time: 10m
+        exp_samples:
+          - {labels: 'cluster:gpuwarden_gpus_up:sum{}', value: 2}
+      - expr: user:gpuwarden_held_seconds:rate5m
+        eval_time: 10m
+        exp_samples:
+          - {labels: 'user:gpuwarden_held_seconds:rate5m{user="ada"}', value: 1}
+      - expr: instance:gpuwarden_names:max5m
+        eval_time: 10m
+        exp_samples:
+          - {labels: 'instance:gpuwarden_names:max5m{instance="a"}', value: 1}
+          - {labels: 'instance:gpuwarden_names:max5m{instance="b"}', value: 1}
+
+  - name: no hours are lost when every fourth scrape fails
+    interval: 1m
+    input_series:
+      - {series: 'up{instance="a"}', values: '1 1 1 0 1 1 1 0 1 1 1 0 1 1 1 0 1 1 1 0 1 1 1 0'}
+      - series: gpuwarden_driver_up{instance="a"}
+        values: '1 1 1 stale 1 1 1 stale 1 1 1 stale 1 1 1 stale 1 1 1 stale 1 1 1 stale'
+      - series: gpuwarden_user_held_seconds_total{instance="a",user="ada"}
+        values: '900 960 1020 stale 1140 1200 1260 stale 1380 1440 1500 stale 1620 1680 1740 stale 1860 1920 1980 stale 2100 2160 2220 stale'
+    promql_expr_test:
+      - expr: round(sum_over_time(user:gpuwarden_held_seconds:rate5m[719s]))
+        eval_time: 22m
+        exp_samples:
+          - {labels: '{user="ada"}', value: 12}
+
+  - name: a first short job is counted whole, and the months in a counter that is new to Prometheus are not
+    interval: 1m
+    input_series:
+      - {series: 'up{instance="a"}', values: '1x30'}
+      - {series: 'gpuwarden_driver_up{instance="a"}', values: '1x30'}
+      - {series: 'gpuwarden_user_held_seconds_total{instance="a",user="ada"}', values: '_x10 45x20'}
+      - {series: 'gpuwarden_user_busy_seconds_total{instance="a",user="ada"}', values: '_x10 30x20'}
+      - {series: 'gpuwarden_user_wasted_seconds_total{instance="a",user="ada"}', values: '_x10 15x20'}
+      - {series: 'gpuwarden_driver_up{instance="b"}', values: '_x10 1x20'}
+      - {series: 'gpuwarden_user_held_seconds_total{instance="b",user="bo"}', values: '_x10 9e6x20'}
+    promql_expr_test:
+      - expr: round(60 * sum_over_time(user:gpuwarden_held_seconds:rate5m[30m]))
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{user="ada"}', value: 45}
+          - {labels: '{user="bo"}', value: 0}
+      - expr: round(60 * sum_over_time(user:gpuwarden_busy_seconds:rate5m[30m]))
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{user="ada"}', value: 30}
+      - expr: round(60 * sum_over_time(user:gpuwarden_wasted_seconds:rate5m[30m]))
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{user="ada"}', value: 15}
+
+  - name: a service's GPUs add up by unit, apart from the users'
+    interval: 1m
+    input_series:
+      - {series: 'up{instance="a"}', values: '1x20'}
+      - {series: 'gpuwarden_driver_up{instance="a"}', values: '1x20'}
+      - {series: 'up{instance="b"}', values: '1x20'}
+      - {series: 'gpuwarden_driver_up{instance="b"}', values: '1x20'}
+      - series: gpuwarden_service_held_seconds_total{instance="a",unit="vllm.service",user="svc-a"}
+        values: '900+60x20'
+      - series: gpuwarden_service_busy_seconds_total{instance="a",unit="vllm.service",user="svc-a"}
+        values: '900+15x20'
+      - series: gpuwarden_service_held_seconds_total{instance="b",unit="vllm.service",user="svc-b"}
+        values: '900+60x20'
+      - series: gpuwarden_service_busy_seconds_total{instance="b",unit="vllm.service",user="svc-b"}
+        values: '900+15x20'
+    promql_expr_test:
+      - expr: service:gpuwarden_held_seconds:rate5m
+        eval_time: 10m
+        exp_samples:
+          - {labels: 'service:gpuwarden_held_seconds:rate5m{unit="vllm.service"}', value: 2}
+      - expr: service:gpuwarden_busy_seconds:rate5m
+        eval_time: 10m
+        exp_samples:
+          - {labels: 'service:gpuwarden_busy_seconds:rate5m{unit="vllm.service"}', value: 0.5}
+      - {expr: 'user:gpuwarden_held_seconds:rate5m', eval_time: 10m, exp_samples: []}
+      - {expr: 'service:gpuwarden_held_seconds:rate5m', eval_time: 30m, exp_samples: []}
+      - {expr: 'service:gpuwarden_busy_seconds:rate5m', eval_time: 30m, exp_samples: []}

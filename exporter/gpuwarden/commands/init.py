@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--runbook-url",
         metavar="URL",
         type=option_type(_parse_url),
-        help="where you publish DIR/runbooks, for alerts to link to (default: as last time, else DIR's own files)",
+        help="where you publish DIR/runbooks, for messages to link to (default: as last time, else no link)",
     )
 
 

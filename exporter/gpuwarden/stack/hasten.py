@@ -26,10 +26,16 @@ def prometheus(shipped: Any, alertmanager: str, exporters: Mapping[str, str], la
     }
 
 
+def route(shipped: Any, wait: str, interval: str) -> Any:
+    below = [route(child, wait, interval) for child in shipped.get("routes", ())]
+    return shipped | {"group_wait": wait, "group_interval": interval, "routes": below}
+
+
 def alertmanager(shipped: Any, webhook: str) -> Any:
-    """The same routes and inhibitions, with every receiver replaced by the webhook."""
+    """The same routes and inhibitions, with the webhook in place of every channel."""
+    channel = {"webhook_configs": [{"url": webhook}]}
     return {
-        "route": shipped["route"] | {"group_wait": INTERVAL, "group_interval": INTERVAL},
+        "route": route(shipped["route"], INTERVAL, INTERVAL),
         "inhibit_rules": shipped["inhibit_rules"],
-        "receivers": [{"name": one["name"], "webhook_configs": [{"url": webhook}]} for one in shipped["receivers"]],
+        "receivers": [{"name": one["name"], **channel} if len(one) > 1 else one for one in shipped["receivers"]],
     }
