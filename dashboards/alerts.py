@@ -7,7 +7,7 @@ from panels import figure
 from tables import Column, table
 
 # Alerts keep their target's labels. Leaving those out counts an alert once when two jobs scrape its host.
-IDENTITY = "alertname, severity, cluster, instance, gpu, uuid, pid, user, command, xid, reading, type"
+IDENTITY = "alertname, severity, cluster, instance, gpu, uuid, pid, user, command, job_id, xid, reading, type"
 OURS = "GPU.+"
 COLORS = {"critical": CRITICAL, "warning": WARNING}
 

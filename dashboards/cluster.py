@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import looks
 from alerts import COLORS, alert_count, alert_table, count, firing, firing_at
-from columns import CLUSTER_NAME, COMMAND, GPU, HOST, PID, USER
+from columns import CLUSTER_NAME, COMMAND, GPU, HOST, JOB, PID, USER
 from grafana_foundation_sdk.builders import table as sdk
 from looks import CRITICAL, GOOD, MEMORY, NEUTRAL, PLAIN, WARNING, WORK, amount, states
 from page import CLUSTER, Page
@@ -28,6 +28,7 @@ DOMINANT = f"({COMPUTE}) > ({MEMORY_USED}) or ({MEMORY_USED}) or ({COMPUTE})"
 WATCHED = f"cluster:gpuwarden_gpus:count{{{CLUSTER}}}"
 
 VIOLATIONS = {
+    "GPUUsedOutsideAllocation": ("Not allocated", WARNING),
     "GPUExclusiveModeViolation": ("Exclusive mode", WARNING),
     "GPUTooManyUsers": ("Too many users", WARNING),
 }
@@ -36,6 +37,7 @@ RUNAWAYS = {
     "GPURunawayProcessOvertime": ("Over time", WARNING),
     "GPURunawayProcessMemoryGrowth": ("Memory growth", WARNING),
     "GPURunawayProcessSpinning": ("Spinning", WARNING),
+    "GPUJobIdle": ("Idle job", WARNING),
 }
 LINKED_CLUSTER = replace(CLUSTER_NAME, hidden=True)
 
@@ -70,7 +72,7 @@ def figures(page: Page) -> None:
     )
     down = figure(
         "GPUs down",
-        "GPUs that their exporter lists but cannot read. An exporter that is down lists none, and raises an alert.",
+        "GPUs that cannot be read, with those of hosts that should answer and do not.",
         f"{total('gpus:count')} - {total('gpus_up:sum')}",
         amount(GOOD, (1, CRITICAL)),
     )
@@ -122,9 +124,11 @@ def capacity(page: Page) -> None:
 
 def offenders(page: Page) -> None:
     on_gpu = "on (cluster, instance, gpu, uuid)"
-    # A GPU that breaks both rules is listed under the first.
+    intruding, *on_whole_gpu = VIOLATIONS
+    intruders = f"group by (alertname, cluster, instance, gpu, uuid, user, command, pid) ({firing(CLUSTER, intruding)})"
+    # A GPU that breaks several rules is listed under the first.
     broken = f" or {on_gpu} ".join(
-        f"group by (alertname, cluster, instance, gpu, uuid) ({firing(CLUSTER, name)})" for name in VIOLATIONS
+        f"group by (alertname, cluster, instance, gpu, uuid) ({firing(CLUSTER, name)})" for name in on_whole_gpu
     )
     # These alerts name no one, so the dashboard reads the exporter's own series.
     holders = f'gpuwarden_process_info{{kind=~"compute|mps_client", {CLUSTER}}}'
@@ -134,8 +138,8 @@ def offenders(page: Page) -> None:
     )
     rules = table(
         "Who is breaking the rules?",
-        "Every holder of a GPU that is shared against its compute mode or the policy.",
-        f"{owners} or {on_gpu} ({broken})",
+        "Processes on another job's GPU, and every holder of a GPU that is shared against its mode or the policy.",
+        f"{intruders} or {on_gpu} {owners} or {on_gpu} ({broken})",
         USER,
         COMMAND,
         Column("Rule", "alertname", look=states(VIOLATIONS), width=135),
@@ -147,7 +151,7 @@ def offenders(page: Page) -> None:
     )
     runaways = table(
         "Who is wasting a GPU?",
-        "Runaway processes: idle for too long, past their time limit, about to fill the memory, or spinning in place.",
+        "Processes and jobs that are idle for too long, past their time limit, about to fill the memory, or spinning.",
         firing(CLUSTER, *RUNAWAYS),
         USER,
         COMMAND,
@@ -156,6 +160,7 @@ def offenders(page: Page) -> None:
         HOST,
         GPU,
         PID,
+        replace(JOB, width=70),
         sort="User",
         empty="No runaway processes",
     )

@@ -49,6 +49,7 @@ def build() -> Page:
     figures(page)
     page.band(10, (24, finely(accounts())))
     history(page)
+    page.band(6, (24, finely(services())))
     page.band(14, (24, jobs()))
     return page
 
@@ -102,6 +103,28 @@ def accounts() -> sdk.Panel:
         Column("GPUs now", expr=f"{gpus('held')} > 0", look=amount(PLAIN, decimals=1), width=110),
         sort="-Held",
         empty="No one held a GPU in this range",
+    )
+
+
+def services() -> sdk.Panel:
+    def now(kind: str) -> str:
+        return f"sum by (unit) (service:gpuwarden_{kind}_seconds:rate5m{{{CLUSTER}}})"
+
+    def total(kind: str) -> str:
+        return f"sum_over_time({now(kind)}[$__range:$__interval]) * $__interval_ms / 3600000"
+
+    holders = f"({total('held')} > 0)"
+    return table(
+        "GPU-hours by service",
+        "System services, over the chosen range. Waiting for requests is their job, so none of their time is waste, "
+        "and none of it is in the users' figures.",
+        holders,
+        Column("Unit", "unit"),
+        Column("Held", expr=holders, look=amount(NEUTRAL, decimals=1), cell="gauge"),
+        Column("Used", expr=f"{total('busy')} and {holders}", look=amount(WORK, decimals=1), cell="gauge"),
+        Column("GPUs now", expr=f"{now('held')} > 0", look=amount(PLAIN, decimals=1), width=110),
+        sort="-Held",
+        empty="No service held a GPU in this range",
     )
 
 

@@ -538,22 +538,3 @@ tests:
         eval_time: 10m
         exp_samples:
           - {labels: 'instance:gpuwarden_gpus_unfit:count{instance="a"}', value: 2}
-
-  - name: a kernel log that cannot be read
-    interval: 1m
-    input_series:
-      - {series: 'gpuwarden_kernel_log_readable{instance="a"}', values: '0x360'}
-      - {series: 'gpuwarden_kernel_log_readable{instance="b"}', values: '1x360'}
-    alert_rule_test:
-      - {alertname: GPUKernelLogUnreadable, eval_time: 359m, exp_alerts: []}
-      - alertname: GPUKernelLogUnreadable
-        eval_time: 6h
-        exp_alerts:
-          - exp_labels: {instance: a, severity: info}
-            exp_annotations:
-              summary: The exporter cannot read the kernel's log
-              description: >-
-                The exporter on a cannot read /dev/kmsg, so it misses the Xids that only the kernel reports, such as
-                those of a stuck GPU. Give it CAP_SYSLOG and access to that device.
-              host: a
-              runbook_url: docs/runbooks/GPUKernelLogUnreadable.md

@@ -147,3 +147,91 @@ tests:
         exp_samples:
           - {labels: 'uuid:gpuwarden_nvlinks_up:before{uuid="A0"}', value: 2}
       - {expr: 'uuid:gpuwarden_nvlinks_up:before', eval_time: 0m, exp_samples: []}
+
+  - name: a kernel log that cannot be read
+    interval: 30m
+    input_series:
+      - {series: 'gpuwarden_kernel_log_readable{instance="a"}', values: '0x12'}
+      - {series: 'gpuwarden_kernel_log_readable{instance="b"}', values: '1x12'}
+    alert_rule_test:
+      - {alertname: GPUKernelLogUnreadable, eval_time: 359m, exp_alerts: []}
+      - alertname: GPUKernelLogUnreadable
+        eval_time: 6h
+        exp_alerts:
+          - exp_labels: {instance: a, severity: info}
+            exp_annotations:
+              summary: The exporter cannot read the kernel's log
+              description: >-
+                The exporter on a cannot read /dev/kmsg, so it misses the Xids that only the kernel reports, such as
+                those of a stuck GPU. Give it CAP_SYSLOG and access to that device.
+              host: a
+              runbook_url: docs/runbooks/GPUKernelLogUnreadable.md
+
+  - name: a job at a few percent, and not one that works on one of two GPUs, is idle, or has ended
+    interval: 30m
+    input_series:
+      - {series: 'gpuwarden_sample_timestamp_seconds{instance="a"}', values: '0+1800x8'}
+      - series: gpuwarden_job_info{instance="a",gpu="0",uuid="A0",job_id="12",user="ada",scheduler="slurm",account="lab"}
+        values: '1x8 stale'
+      - series: gpuwarden_job_busy_seconds_total{instance="a",gpu="0",uuid="A0",job_id="12",user="ada",scheduler="slurm",account="lab"}
+        values: '9000+90x8'
+      - series: gpuwarden_job_wasted_seconds_total{instance="a",gpu="0",uuid="A0",job_id="12",user="ada",scheduler="slurm",account="lab"}
+        values: '0+1710x8'
+      - series: gpuwarden_job_info{instance="a",gpu="1",uuid="A1",job_id="12",user="ada",scheduler="slurm",account="lab"}
+        values: '1x8 stale'
+      - series: gpuwarden_job_busy_seconds_total{instance="a",gpu="1",uuid="A1",job_id="12",user="ada",scheduler="slurm",account="lab"}
+        values: '9000+0x8'
+      - series: gpuwarden_job_wasted_seconds_total{instance="a",gpu="1",uuid="A1",job_id="12",user="ada",scheduler="slurm",account="lab"}
+        values: '0+1800x8'
+      - series: gpuwarden_job_info{instance="a",gpu="2",uuid="A2",job_id="13",user="ada",scheduler="slurm",account="lab"}
+        values: '1x8 stale'
+      - series: gpuwarden_job_busy_seconds_total{instance="a",gpu="2",uuid="A2",job_id="13",user="ada",scheduler="slurm",account="lab"}
+        values: '9000+1500x8'
+      - series: gpuwarden_job_wasted_seconds_total{instance="a",gpu="2",uuid="A2",job_id="13",user="ada",scheduler="slurm",account="lab"}
+        values: '0+300x8'
+      - series: gpuwarden_job_info{instance="a",gpu="3",uuid="A3",job_id="13",user="ada",scheduler="slurm",account="lab"}
+        values: '1x8 stale'
+      - series: gpuwarden_job_busy_seconds_total{instance="a",gpu="3",uuid="A3",job_id="13",user="ada",scheduler="slurm",account="lab"}
+        values: '9000+0x8'
+      - series: gpuwarden_job_wasted_seconds_total{instance="a",gpu="3",uuid="A3",job_id="13",user="ada",scheduler="slurm",account="lab"}
+        values: '0+1800x8'
+      - series: gpuwarden_job_info{instance="a",gpu="4",uuid="A4",job_id="14",user="ada",scheduler="slurm",account="lab"}
+        values: '1x8 stale'
+      - series: gpuwarden_job_busy_seconds_total{instance="a",gpu="4",uuid="A4",job_id="14",user="ada",scheduler="slurm",account="lab"}
+        values: '9000+0x8'
+      - series: gpuwarden_job_wasted_seconds_total{instance="a",gpu="4",uuid="A4",job_id="14",user="ada",scheduler="slurm",account="lab"}
+        values: '0+1800x8'
+      - series: gpuwarden_job_last_active_timestamp_seconds{instance="a",gpu="4",uuid="A4",job_id="14",user="ada",scheduler="slurm",account="lab"}
+        values: '0x8'
+      - series: gpuwarden_job_idle_limit_seconds{instance="a",gpu="4",uuid="A4",job_id="14",user="ada",scheduler="slurm",account="lab"}
+        values: '3600x8'
+      - series: gpuwarden_job_info{instance="a",gpu="5",uuid="A5",job_id="15",user="ada",scheduler="slurm",account="lab"}
+        values: '1x6 stale'
+      - series: gpuwarden_job_busy_seconds_total{instance="a",gpu="5",uuid="A5",job_id="15",user="ada",scheduler="slurm",account="lab"}
+        values: '9000+30x8'
+      - series: gpuwarden_job_wasted_seconds_total{instance="a",gpu="5",uuid="A5",job_id="15",user="ada",scheduler="slurm",account="lab"}
+        values: '0+1770x8'
+    alert_rule_test:
+      - {alertname: GPUJobUnderused, eval_time: 209m, exp_alerts: []}
+      - alertname: GPUJobUnderused
+        eval_time: 210m
+        exp_alerts:
+          - exp_labels: {instance: a, job_id: "12", user: ada, scheduler: slurm, account: lab, severity: info}
+            exp_annotations:
+              summary: A job has made little use of its GPUs for hours
+              description: >-
+                Job 12 of user ada has kept its GPUs on a busy for 2.5% of the last 3 hours. Its owner should look for
+                what it waits for, or ask for fewer or smaller GPUs.
+              host: a
+              runbook_url: docs/runbooks/GPUJobUnderused.md
+    promql_expr_test:
+      - {expr: 'job:gpuwarden_busy_seconds:increase3h', eval_time: 179m, exp_samples: []}
+      - expr: job:gpuwarden_busy_seconds:increase3h{job_id="12"}
+        eval_time: 180m
+        exp_samples:
+          - {labels: 'job:gpuwarden_busy_seconds:increase3h{instance="a",job_id="12",user="ada",scheduler="slurm",account="lab"}', value: 540}
+      - {expr: 'job:gpuwarden_wasted_seconds:increase3h', eval_time: 179m, exp_samples: []}
+      - expr: job:gpuwarden_wasted_seconds:increase3h{job_id="12"}
+        eval_time: 180m
+        exp_samples:
+          - {labels: 'job:gpuwarden_wasted_seconds:increase3h{instance="a",job_id="12",user="ada",scheduler="slurm",account="lab"}', value: 21060}

@@ -94,7 +94,10 @@ def test_the_cluster_dashboard_reads_recorded_series():
         for metric in re.findall(r"(?<![\w:])(?:gpu:)?gpuwarden_[\w:]+", target["expr"])
         if name == "cluster"
     ]
-    assert raw == [("Who is breaking the rules?", "gpuwarden_process_info", True)]
+    assert raw == [
+        ("Who is breaking the rules?", "gpuwarden_process_info", True),
+        ("Unfit GPUs", "gpuwarden_unfit", True),  # which only unfit GPUs have
+    ]
 
 
 def test_every_metric_exists():

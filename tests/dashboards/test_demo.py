@@ -84,7 +84,7 @@ def test_offenders_are_named(demo):
     broken = {(row["User"], row["Host"], row["GPU"]) for row in demo.rows("cluster", "Who is breaking the rules?")}
     assert broken == {("ben", "gpu-01", "4"), ("cleo", "gpu-01", "4")}
     runaways = {(row["User"], row["Runaway"]) for row in demo.rows("cluster", "Who is wasting a GPU?")}
-    assert runaways >= {("dev", "GPURunawayProcessIdle"), ("fay", "GPURunawayProcessOvertime")}
+    assert runaways >= {("dev", "GPURunawayProcessIdle"), ("gil", "GPUJobIdle"), ("fay", "GPURunawayProcessOvertime")}
 
 
 def test_a_job_is_one_row(demo):
@@ -142,3 +142,19 @@ def test_a_healthy_cluster_reads_as_healthy(demo, store):
     assert view.value("cluster", "GPUs down") == 0
     empty = {p["fieldConfig"]["defaults"]["noValue"] for _, p in PANELS if not view.answer(p["targets"][0])}
     assert empty == {"No alert is firing", "No one is breaking the rules", "No runaway processes"}
+
+
+def test_an_unfit_gpu_is_counted_listed_and_not_offered(demo):
+    assert demo.value("cluster", "GPUs unfit") == 1
+    (row,) = demo.rows("cluster", "Unfit GPUs")
+    assert (row["Host"], row["GPU"], row["Why"]) == ("gpu-04", "1", "row_remap_failed")
+    assert "gpu-04" not in {row["Host"] for row in demo.rows("cluster", "Which GPU should I take?")}
+    (row,) = replace(demo, instance="gpu-04", gpu="1").rows("host", "GPUs")
+    assert "remap" in shown("host", "GPUs", "State", row["State"]).lower()
+
+
+def test_a_service_is_listed_apart_from_the_users(demo):
+    (service,) = demo.rows("users", "GPU-hours by service")
+    assert service["Unit"] == "ollama.service"
+    assert 0 < service["Used"] < service["Held"]
+    assert "ollama" not in {row["User"] for row in demo.rows("users", "GPU-hours by user")}

@@ -11,6 +11,7 @@ import pytest
 import yaml
 from aiosmtpd.controller import Controller
 
+from gpuwarden.stack import hasten
 from support.tools import ROOT, eventually, free_port, tool
 
 SHIPPED = ROOT / "deploy/alertmanager"
@@ -102,7 +103,7 @@ def alertmanager(inbox, tmp_path):
     for receiver in config["receivers"]:
         for webhook in receiver.get("webhook_configs", ()):
             webhook["url"] = f"http://127.0.0.1:{web.server_port}/pager"
-    config["route"] |= {"group_wait": "1s", "group_interval": "500ms"}
+    config["route"] = hasten.route(config["route"], wait="1s", interval="500ms")
     config["templates"] = [str(SHIPPED / pattern) for pattern in config["templates"]]
     assert ".example.invalid" not in json.dumps(config), "a server was not replaced by a local one"
     (tmp_path / "alertmanager.yml").write_text(json.dumps(config))

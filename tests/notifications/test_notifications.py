@@ -36,6 +36,12 @@ def slack_part(message):
         ("alertname=SomethingElse", "admins"),
         ("alertname=GPURunawayProcessIdle severity=warning user=ada", "owner,admins"),
         ("alertname=GPURunawayProcessSpinning severity=warning user=a.b-c", "owner,admins"),
+        ("alertname=GPUJobIdle severity=warning user=ada job_id=7", "owner,admins"),
+        ("alertname=GPUJobUnderused severity=info user=ada job_id=7", "owner,chat"),
+        ("alertname=GPUUsedOutsideAllocation severity=warning user=ada", "owner,admins"),
+        ("alertname=GPUJobIdle severity=warning job_id=ml/chat-0", "admins"),
+        ("alertname=GPURunawayProcessIdle severity=warning user=ollama system_account=true", "admins"),
+        ("alertname=GPUHostSwitchedOff severity=info", "nobody"),
         ("alertname=GPURunawayProcessIdle severity=warning", "admins"),
         ("alertname=GPURunawayProcessIdle severity=warning user=root", "admins"),
         ("alertname=GPURunawayProcessIdle severity=warning user=10432", "admins"),
@@ -131,6 +137,7 @@ def test_a_dead_host_is_one_message_and_not_nine(alertmanager, inbox, cause):
     [
         ("GPULost", "GPUXidCritical"),
         ("GPUXidCritical", "GPURowRemapPending"),
+        ("GPUUsedOutsideAllocation", "GPUExclusiveModeViolation"),
         ("GPUThermalSlowdown", "GPUTemperatureHigh"),
         ("GPUExclusiveModeViolation", "GPUTooManyUsers"),
     ],
@@ -153,3 +160,14 @@ def test_a_hosts_alerts_share_a_message_which_slack_gets_shortened(alertmanager,
     assert (slack["color"], slack["text"].count("Runbook")) == ("danger", 10)
     assert "the first 10 of 16" in slack["text"]
     assert len(first(lambda: inbox.pager[::-1])["alerts"]) == 16
+
+
+def test_a_message_names_the_host_and_the_job_and_links_to_no_file(alertmanager, inbox):
+    alert = alertmanager.alert("GPUJobIdle", gpu="1", user="ada", job_id="1234")
+    alert["annotations"] |= {"host": "gpu-17", "runbook_url": "file:///site/runbooks/GPUJobIdle.md"}
+    alertmanager.fire(alert)
+
+    mail, slack = first(lambda: inbox.mail_to("ada")), slack_part(first(lambda: inbox.slack))
+    assert mail["Subject"].startswith("[FIRING] gpu-17: ")
+    for text in body(mail, "plain"), body(mail, "html"), slack["text"]:
+        assert ("gpu-17" in text, "job 1234" in text, "file:" in text) == (True, True, False)

@@ -12,6 +12,7 @@ from support.rig import made_up
 from support.rules import check_history
 
 MINUTES, GPUS = 40, 6
+SMALL = {"memory_total": "16GiB"}
 POLICY = """
 defaults: {time_limit: 6m, idle_limit: 3m}
 overrides:
@@ -47,6 +48,8 @@ def random_gpu(chance, index):
         "temperature": chance.randrange(30, 34),
         "compute_mode": chance.choice(["default", "default", "default", "exclusive_process", "prohibited"]),
         "orphaned_memory": chance.choice([0, 0, 0, "2GiB"]),
+        "row_remap_failed": chance.choice([0] * 5 + [1]),
+        "recovery_action": chance.choice([0] * 7 + [1]),
         "fail": chance.choice([None] * 9 + [15]),
     }
 
@@ -71,9 +74,9 @@ def coldest_free_by_python(host):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_rules_say_what_the_verdicts_say(rig, tmp_path, seed):
-    chance, host = random.Random(seed), rig(*[{}] * GPUS, policy=POLICY, interval=60)
+    chance, host = random.Random(seed), rig(SMALL, *[{}] * (GPUS - 1), policy=POLICY, interval=60)
     names = "|".join([*ABOUT_GPUS, *ABOUT_PROCESSES])
-    pages, cases, seen = {}, [], set()
+    pages, cases, seen, unfit = {}, [], set(), 0
     for minute in range(MINUTES):
         for index in range(GPUS):
             if not minute or chance.random() < 0.15:
@@ -84,7 +87,13 @@ def test_the_rules_say_what_the_verdicts_say(rig, tmp_path, seed):
         seen |= {alert["alertname"] for alert in alerts}
         # Pending alerts too: a verdict has no wait.
         cases.append((f'group by (alertname, gpu, pid) (ALERTS{{alertname=~"{names}"}})', minute, alerts))
+        # A lost GPU's alerts stand, and it has no verdict.
+        critical = 'group by (gpu) (ALERTS{severity="critical"} and on (gpu) gpuwarden_device_up == 1)'
+        gpus = [record.gpu for record in host.state.gpus.values()]
+        cases.append((critical, minute, [{"gpu": gpu.index} for gpu in gpus if gpu.unfit]))
+        unfit += sum(bool(gpu.unfit) for gpu in gpus)
         coldest = "group by (gpu) (instance:gpuwarden_temperature_celsius:coldest_free)"
         cases.append((coldest, minute, coldest_free_by_python(host)))
-    assert len(seen) >= 4
+    assert len(seen) >= 4 and unfit
+    assert any(b"\ngpuwarden_undersized{" in page for page in pages.values())
     check_history(tmp_path, pages, cases)

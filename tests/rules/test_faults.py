@@ -1,14 +1,17 @@
 """From a simulated fault, through the real exporter code and the rules with their real waits, to the right alerts."""
 
+import re
 from contextlib import closing
 
 import pytest
 
 from gpuwarden.model import Fault, Moment, Snapshot
 from gpuwarden.nvidia.plan import EXPORTER_PLAN
+from gpuwarden.policy.fitness import ADVICE
 from gpuwarden.policy.limits import Policy
 from gpuwarden.stack.simulated_exporter import SimulatedExporter
 from support.rules import check_history
+from support.tools import ROOT
 
 MINUTES, ONSET = 45, 5
 JOB = {"pid": 5_000_000, "user": "ada", "memory": "4GiB", "utilization": 99}
@@ -46,7 +49,7 @@ def starting(fault):
     [
         ({"fail": {"nvmlDeviceGetPowerUsage": 999}}, "ReadingFailing"),
         ({"xids": [79]}, "XidCritical"),
-        ({"xids": [63]}, "XidWarning"),
+        ({"xids": [54]}, "XidWarning"),
         ({"xids": [13, 31]}, "XidApplicationFault"),
         ({"ecc_errors": {"uncorrected": 1}, "row_remap_pending": 1}, "UncorrectableECCErrors RowRemapPending"),
         ({"row_remap_failed": 1, "recovery_action": 1}, "RowRemapFailed RecoveryActionRequired"),
@@ -57,7 +60,8 @@ def starting(fault):
         ({"temperature": 85, "memory_temperature": 93}, "TemperatureHigh MemoryTemperatureHigh"),
         (lambda minute: {"pcie_width": 8, "pcie_replays": 20 * minute}, "PCIeLinkNarrowed PCIeReplays"),
         ({"nvlinks": [1, 0, 0], "nvlink_errors": {"recovery": 1}}, "NVLinkDown NVLinkErrors"),
-        ({"orphaned_memory": "2GiB"}, "MemoryOrphaned"),
+        ({"orphaned_memory": "2GiB", "processes": []}, "MemoryOrphaned"),
+        ({"processes": [JOB | {"dead": True, "utilization": 0}]}, "MemoryOrphaned"),
         (lambda minute: {"processes": [JOB | {"memory": f"{minute}GiB"}]}, "RunawayProcessMemoryGrowth"),
         (
             {"compute_mode": "exclusive_process", "processes": [JOB, JOB | {"pid": 5_000_001}]},
@@ -68,6 +72,44 @@ def starting(fault):
 )
 def test_a_fault_fires_its_own_alerts_and_no_other(expect, fault, alerts):
     expect(starting(fault), alerts)
+
+
+UNFIT = {
+    "uncorrectable_ecc": ({"gpus": [{"ecc_errors": {"uncorrected": 1}}]}, "UncorrectableECCErrors"),
+    "row_remap_failed": ({"gpus": [{"row_remap_failed": 1}]}, "RowRemapFailed"),
+    "recovery_action": ({"gpus": [{"recovery_action": 1}]}, "RecoveryActionRequired"),
+    "reset_required": ({"gpus": [{"fail": {"nvmlDeviceGetPowerUsage": 16}}]}, "ResetRequired"),
+    "fatal_xid": ({"gpus": [{"xids": [109]}]}, "XidCritical"),
+    "fabric_not_ready": ({"gpus": [{}], "fail": {"cuInit": 802}}, "FabricNotReady"),
+}
+
+
+@pytest.mark.parametrize("reason", ADVICE)
+def test_each_reason_to_be_unfit_has_exactly_one_critical_alert(rig, tmp_path, reason):
+    scenario, alert = UNFIT[reason]
+    host, pages = rig({}, interval=60, fail=scenario.get("fail")), {}
+    host.set(0, **scenario["gpus"][0])
+    for minute in range(13):
+        host.advance(60)
+        pages[minute] = host.page()
+    critical = 'group by (alertname) (ALERTS{alertstate="firing", severity="critical"})'
+    cases = [("group by (reason) (gpuwarden_unfit)", 12, [{"reason": reason}])]
+    check_history(tmp_path, pages, [*cases, (critical, 12, [{"alertname": f"GPU{alert}"}])])
+
+
+def test_the_documented_site_file_moves_a_threshold_and_switches_an_alert_off(rig, tmp_path):
+    (example,) = re.findall(r"```yaml\n(groups:.*?)```", (ROOT / "docs/rules.md").read_text(), re.DOTALL)
+    (tmp_path / "site.yml").write_text(example)
+    host, pages = rig({}, {}, interval=60), {}
+    for minute in range(20):
+        host.set(0, pcie_replays=20 * minute, pcie_width=8 if minute else 16).set(1, pcie_replays=90 * minute)
+        host.advance(60)
+        pages[minute] = host.page()
+    firing = 'group by (alertname, gpu) (ALERTS{alertstate="firing"})'
+    left = [{"alertname": "GPUPCIeReplays", "gpu": 1}]
+    check_history(tmp_path, pages, [(firing, 19, left)], [tmp_path / "site.yml"])
+    others = [{"alertname": name, "gpu": 0} for name in ("GPUPCIeReplays", "GPUPCIeLinkNarrowed")]
+    check_history(tmp_path, pages, [(firing, 19, left + others)])
 
 
 def test_a_gpu_that_falls_off_the_bus_is_one_alert(expect):

@@ -2,6 +2,7 @@
 
 import re
 
+import promql_parser
 import pytest
 import yaml
 
@@ -50,7 +51,25 @@ def test_an_alert_follows_the_conventions_and_has_a_runbook(name):
 
 def test_policy_and_runaway_alerts_page_no_one():
     groups = [group for group in GROUPS if group["name"] in ("gpuwarden-policy", "gpuwarden-runaways")]
-    assert [{rule["labels"]["severity"] for rule in group["rules"]} for group in groups] == [{"warning"}] * 2
+    assert len(groups) == 2
+    assert {rule["labels"]["severity"] for group in groups for rule in group["rules"]} == {"warning", "info"}
+
+
+def test_no_group_is_over_mimirs_limit():
+    assert max(len(group["rules"]) for group in GROUPS) <= 20
+
+
+@pytest.mark.parametrize("name", ALERTS)
+def test_an_alert_can_be_switched_off_and_stands_while_out_of_sight(name):
+    condition, switch, rest = ALERTS[name]["expr"].partition(f'unless on () site:gpuwarden_alert:off{{alert="{name}"}}')
+    assert switch
+    parsed = promql_parser.parse(condition)
+    assert str(getattr(parsed, "op", "")) != "or", "the switch would bind to the last case alone"
+    assert set(re.findall(r'threshold\{alert="(\w+)"', condition)) <= {name}
+    if name not in ("GPUExporterDown", "GPUHostSwitchedOff"):
+        assert set(re.findall(r'alertname="(\w+)"', rest)) == {name}
+        description = ALERTS[name]["annotations"]["description"]
+        assert "$value" not in description or description.startswith("{{ if lt $value 0.0 }}")
 
 
 def test_runbooks_are_of_real_alerts_and_link_only_to_one_another():

@@ -81,7 +81,10 @@ def test_rules_answer_and_alert(simulate, serve, watch):
 
     host.set(0, nvlinks=[1, 0], xids=[79])
     host.set(3, fail=15)
-    eventually(lambda: firing(*standing, "GPUNVLinkDown", "GPUXidCritical", "GPULost"), 120)
+    faults = "GPUNVLinkDown", "GPUXidCritical", "GPULost"
+    eventually(lambda: firing(*standing, *faults), 120)
 
     exporter.process.send_signal(signal.SIGTERM)
-    eventually(lambda: firing("GPUExporterDown"), 120)
+    eventually(lambda: firing(*standing, *faults, "GPUExporterDown"), 120)
+    eventually(lambda: has("cluster:gpuwarden_gpus_up:sum", "job", [(None, 0)]), 120)
+    assert has("cluster:gpuwarden_gpus:count", "job", [(None, 4)])

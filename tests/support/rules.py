@@ -19,8 +19,9 @@ def succeeds(*command):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def check_history(folder, pages, cases):
+def check_history(folder, pages, cases, site_files=()):
     """Run the rules over one host's pages, by minute. A case is a `group` query, a minute, and the labels expected."""
+    pages = {minute: page + b"up 1\n" for minute, page in pages.items()}
     inputs = [
         {"series": name, "values": " ".join(str(values.get(minute, "stale")) for minute in range(max(pages) + 1))}
         for name, values in values_by_series(pages).items()
@@ -34,7 +35,7 @@ def check_history(folder, pages, cases):
         for query, minute, expected in cases
     ]
     suite = {
-        "rule_files": list(map(str, FILES)),
+        "rule_files": list(map(str, [*FILES, *site_files])),
         "group_eval_order": [group["name"] for group in GROUPS],
         "tests": [{"interval": "1m", "input_series": inputs, "promql_expr_test": tests}],
     }
