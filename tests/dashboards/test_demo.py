@@ -82,7 +82,7 @@ def test_the_figures_agree_with_the_recording_rules(demo):
 
 def test_offenders_are_named(demo):
     broken = {(row["User"], row["Host"], row["GPU"]) for row in demo.rows("cluster", "Who is breaking the rules?")}
-    assert broken == {("ben", "gpu-01", "4"), ("cleo", "gpu-01", "4")}
+    assert broken == {("ben", "gpu-01", "4"), ("cleo", "gpu-01", "4"), ("hal", "gpu-05", "0")}
     runaways = {(row["User"], row["Runaway"]) for row in demo.rows("cluster", "Who is wasting a GPU?")}
     assert runaways >= {("dev", "GPURunawayProcessIdle"), ("gil", "GPUJobIdle"), ("fay", "GPURunawayProcessOvertime")}
 

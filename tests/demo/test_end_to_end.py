@@ -15,6 +15,8 @@ STAGED = {
     ("admins", "GPUComputeModeMismatch", "gpu-01", "4"),
     ("on-call", "GPURowRemapFailed", "gpu-04", "1"),
     ("chat", "GPUXidApplicationFault", "gpu-01", "6"),
+    *((to, "GPUJobIdle", "gpu-05", "1") for to in ("admins", "owner")),
+    *((to, "GPUUsedOutsideAllocation", "gpu-05", "0") for to in ("admins", "owner")),
     *((to, "GPURunawayProcessIdle", "gpu-01", "5") for to in ("admins", "owner")),
     *((to, "GPURunawayProcessMemoryGrowth", "gpu-03", "2") for to in ("admins", "owner")),
     *((to, "GPURunawayProcessOvertime", "workstation", "0") for to in ("admins", "owner")),

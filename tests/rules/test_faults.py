@@ -75,23 +75,23 @@ def test_a_fault_fires_its_own_alerts_and_no_other(expect, fault, alerts):
 
 
 UNFIT = {
-    "uncorrectable_ecc": ({"gpus": [{"ecc_errors": {"uncorrected": 1}}]}, "UncorrectableECCErrors"),
-    "row_remap_failed": ({"gpus": [{"row_remap_failed": 1}]}, "RowRemapFailed"),
-    "recovery_action": ({"gpus": [{"recovery_action": 1}]}, "RecoveryActionRequired"),
-    "reset_required": ({"gpus": [{"fail": {"nvmlDeviceGetPowerUsage": 16}}]}, "ResetRequired"),
-    "fatal_xid": ({"gpus": [{"xids": [109]}]}, "XidCritical"),
-    "fabric_not_ready": ({"gpus": [{}], "fail": {"cuInit": 802}}, "FabricNotReady"),
+    "uncorrectable_ecc": ({"ecc_errors": {"uncorrected": 1}}, "UncorrectableECCErrors"),
+    "row_remap_failed": ({"row_remap_failed": 1}, "RowRemapFailed"),
+    "recovery_action": ({"recovery_action": 1}, "RecoveryActionRequired"),
+    "reset_required": ({"fail": {"nvmlDeviceGetPowerUsage": 16}}, "ResetRequired"),
+    "fatal_xid": ({"xids": [109]}, "XidCritical"),
+    "fabric_not_ready": ({}, "FabricNotReady"),
 }
 
 
 @pytest.mark.parametrize("reason", ADVICE)
 def test_each_reason_to_be_unfit_has_exactly_one_critical_alert(rig, tmp_path, reason):
-    scenario, alert = UNFIT[reason]
-    host, pages = rig({}, interval=60, fail=scenario.get("fail")), {}
-    host.set(0, **scenario["gpus"][0])
+    fault, alert = UNFIT[reason]
+    host, pages = rig({}, interval=60).set(0, **fault), {}
+    cuda_error = 802 if reason == "fabric_not_ready" else None  # the rig starts no probe of CUDA
     for minute in range(13):
         host.advance(60)
-        pages[minute] = host.page()
+        pages[minute] = host.page(host.sample()._replace(cuda_error=cuda_error))
     critical = 'group by (alertname) (ALERTS{alertstate="firing", severity="critical"})'
     cases = [("group by (reason) (gpuwarden_unfit)", 12, [{"reason": reason}])]
     check_history(tmp_path, pages, [*cases, (critical, 12, [{"alertname": f"GPU{alert}"}])])

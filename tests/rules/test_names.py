@@ -7,8 +7,8 @@ import promql_parser
 
 from support.rules import ALERTS, RULES
 
-TARGET_LABELS = {"cluster", "instance"}
-XIDS = [46, 48, 62, 64, 74, 79, 95, 110, 119, 120, 136, 140, 143, 155, 156, 158, 13, 31, 43, 45, 68]
+TARGET_LABELS = {"cluster", "job", "instance"}
+NOT_THE_EXPORTERS = {"up", "ALERTS", "site:gpuwarden_alert:off", "site:gpuwarden_alert:threshold"}
 POLICY = """
 defaults: {compute_mode: exclusive_process, max_users: 1}
 overrides: [{match: {gpus: [1]}, compute_mode: prohibited}]
@@ -32,7 +32,7 @@ def metrics_behind(name, seen=()):
     """The exporter's metrics that a rule reads, directly or through other rules."""
     read = {selector.name for selector in selectors(name)} - {name, *seen}
     indirect = (metrics_behind(rule, (*seen, name)) for rule in read & RULES.keys())
-    return (read - RULES.keys() - {"up", "ALERTS"}).union(*indirect)
+    return (read - RULES.keys() - NOT_THE_EXPORTERS).union(*indirect)
 
 
 def labels_named(name):
@@ -45,26 +45,37 @@ def labels_named(name):
 
 
 def test_rules_name_only_what_the_exporter_emits(simulate, serve):
-    busy = {"nvlinks": [1, 0], "processes": [{"pid": 5_000_000, "user": "ada", "utilization": 50}]}
-    host = simulate(busy, {"retired_pages_pending": 0, "fail": {"nvmlDeviceGetPowerUsage": 999}})
+    job = {"user": "ada", "job_id": "7", "scheduler": "slurm"}
+    service = {"pid": 5_000_001, "user": "vllm", "uid": 998, "unit": "vllm.service", "utilization": 10}
+    processes = [{"pid": 5_000_000, "utilization": 50} | job, service]
+    busy = {"nvlinks": [1, 0], "processes": processes, "allocations": [job]}
+    failing = {"nvmlDeviceGetPowerUsage": 999, "nvmlDeviceGetNvLinkState": 999}
+    broken = {"retired_pages_pending": 0, "fail": failing}
+    small = {"memory_total": "8GiB", "processes": [service | {"pid": 5_000_002}]}
+    host = simulate(busy, broken, small, {"fail": {"nvmlDeviceGetPowerUsage": 16}}, fail={"cuInit": 802})
     exporter = serve(host, policy=POLICY)
     exporter.when(lambda scrape: scrape.get("driver_up") == 1)
-    host.set(0, xids=XIDS)
+    host.set(0, xids=[79])
     needed = set().union(*map(metrics_behind, RULES))
 
     def complete(scrape):
         assert needed - {sample.name for sample in scrape.samples} == set()
-        return len(scrape.all("xid_last_timestamp_seconds")) == len(XIDS)
+        return len({labels["reason"] for labels, _ in scrape.all("unfit")}) == 3
 
-    emitted = defaultdict(lambda: defaultdict(set), ALERTS={"alertname": set(ALERTS)})
+    alerts = {"alertname": set(ALERTS), "alertstate": {"firing"}, "severity": set()}
+    emitted = defaultdict(lambda: defaultdict(set), ALERTS=alerts)
     for sample in exporter.when(complete).samples:
         for label, value in sample.labels.items():
             emitted[sample.name][label].add(value)
 
     for name in RULES:
-        known = TARGET_LABELS.union(*(emitted[metric] for metric in metrics_behind(name)))
+        known = TARGET_LABELS.union(alerts, *(emitted[metric] for metric in metrics_behind(name)))
         assert labels_named(name) <= known, name
         for selector in selectors(name):
+            if selector.name not in emitted:  # `up`, and a site's settings
+                continue
             for matcher in selector.matchers.matchers:
                 assert matcher.name in emitted[selector.name], name
+                if matcher.name == "xid":  # which test_xids.py checks
+                    continue
                 assert set(matcher.value.split("|")) - {""} <= emitted[selector.name][matcher.name], name

@@ -23,6 +23,13 @@ class DemoJob(NamedTuple):
     growth: float = 0  # GiB an hour
     works_for: float = EVER  # and then only holds its memory
     details: Mapping[str, object] = {}  # further keys of the simulator's process
+    unused: Sequence[int] = ()  # GPUs that Slurm gave it as well
+
+    def allocation(self, gpu: int, now: float) -> Entry | None:
+        process = self.process(self.gpus[0], now) if gpu in (*self.gpus, *self.unused) else None
+        if not process or process.get("scheduler") != "slurm":
+            return None
+        return {key: process[key] for key in ("job_id", "user", "scheduler")} | {"account": "lab", "partition": "gpu"}
 
     def process(self, gpu: int, now: float) -> Entry | None:
         run, age = (0, now - self.start) if self.every == EVER else divmod(now - self.start, self.every)
@@ -69,6 +76,7 @@ class DemoHost(NamedTuple):
         load = min(100, sum(process["utilization"] for process in processes))
         temperature = round(self.air + index * 5 % 7 + 0.42 * load)
         gpu = {"processes": processes, "temperature": temperature, "memory_temperature": temperature + 5} | self.card
+        gpu["allocations"] = [allocation for job in self.jobs if (allocation := job.allocation(index, now))]
         for episode in self.episodes:
             if episode.gpu == index and episode.start <= now < episode.end:
                 gpu |= episode.settings
@@ -82,6 +90,7 @@ def _pod(namespace: str, name: str, **details: object) -> Entry:
 
 _SLURM, _GRID_ENGINE = {"scheduler": "slurm"}, {"scheduler": "gridengine"}
 _H100 = {"profile": "h100", "nvlinks": [1] * 18, "compute_mode": "exclusive_process"}
+_OLLAMA = {"uid": 997, "unit": "ollama.service"}
 _EXCLUSIVE = {"compute_mode": "exclusive_process"}
 _MIG = [
     {"profile": "3g.40gb", "memory": "40GiB", "gpu_instance": 2},
@@ -97,7 +106,7 @@ HOSTS = {
         _H100,
         [
             DemoJob("ada", "torchrun", range(4), 71, 93, -95 * MINUTE, 150 * MINUTE, 170 * MINUTE, details=_SLURM),
-            DemoJob("ben", "python", [4], 38, 52, -70 * MINUTE, details=_SLURM),
+            DemoJob("ben", "python", [4], 38, 52, -70 * MINUTE),
             DemoJob("cleo", "train.py", [4], 21, 30, -35 * MINUTE),  # the violation
             DemoJob("dev", "python", [5], 46, 64, -270 * MINUTE, 110 * MINUTE, details=_SLURM),
             DemoJob("dev", "ipython", [5], 33, 45, -130 * MINUTE, works_for=25 * MINUTE),  # an idle runaway
@@ -146,6 +155,16 @@ HOSTS = {
         [DemoJob("eli", "relion_refine", [0], 29, 76, -20 * MINUTE, 50 * MINUTE, 90 * MINUTE, details=_GRID_ENGINE)],
         [Episode(1, {"row_remap_failed": 1, "temperature": 24}, -45 * MINUTE)],  # the coldest of all, and unfit
         air=30,
+    ),
+    "gpu-05": DemoHost(
+        3,
+        {"profile": "a100"},
+        [
+            DemoJob("gil", "python", [0], 22, 81, -150 * MINUTE, details=_SLURM, unused=[1]),
+            DemoJob("hal", "jupyter", [0], 3, 4, -25 * MINUTE),  # on gil's GPU
+            DemoJob("ollama", "ollama", [2], 30, 12, -20 * 24 * HOUR, details=_OLLAMA),
+        ],
+        air=33,
     ),
     "workstation": DemoHost(
         1,

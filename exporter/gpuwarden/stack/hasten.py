@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from gpuwarden.units import parse_duration
+
 INTERVAL = "2s"  # of samples, scrapes, rules and notifications
 WAIT = "4s"  # for which an alert's condition must hold
 # A live exporter counts idleness from its own start. Under a longer limit, the alert would lapse as history ends.
@@ -11,7 +13,8 @@ IDLE_LIMIT = INTERVAL
 
 def rules(shipped: Any) -> Any:
     def hasten(rule: Any) -> Any:
-        return rule | {"for": WAIT} if "for" in rule else rule
+        # A wait of 20 minutes or more is what tells a lasting state from a passing one, so it stays.
+        return rule | {"for": WAIT} if 0 < parse_duration(rule.get("for", "0")) < 20 * 60 else rule
 
     groups = shipped["groups"]
     return {"groups": [group | {"interval": INTERVAL, "rules": list(map(hasten, group["rules"]))} for group in groups]}
