@@ -36,7 +36,7 @@ groups:
           # The host's own name, else its `instance`. It is no label, since a host that is down does not give it.
           host: &host >-
             {{ with printf "last_over_time(gpuwarden_host_info{cluster=%q, instance=%q}[1d])"
-            $labels.cluster $labels.instance | query }}{{ . | first | label "hostname" }}{{ else
+            (or $labels.cluster "") $labels.instance | query }}{{ . | first | label "hostname" }}{{ else
             }}{{ $labels.instance }}{{ end }}
           runbook_url: docs/runbooks/GPUExclusiveModeViolation.md
 
