@@ -886,6 +886,7 @@ groups:
           host: *host
           runbook_url: docs/runbooks/GPUHardwareSlowdown.md
 
+      # These two wait longer than GPUThermalSlowdown can take, so that it comes first and inhibits them.
       - alert: GPUTemperatureHigh
         expr: |
           gpuwarden_temperature_celsius
@@ -898,7 +899,7 @@ groups:
           or -max without (alertname, alertstate, severity)
           (ALERTS{alertname="GPUTemperatureHigh", alertstate="firing"})
           and on (cluster, job, instance, gpu) gpuwarden_device_up == 0
-        for: 10m
+        for: 15m
         labels:
           severity: warning
         annotations:
@@ -922,7 +923,7 @@ groups:
           or -max without (alertname, alertstate, severity)
           (ALERTS{alertname="GPUMemoryTemperatureHigh", alertstate="firing"})
           and on (cluster, job, instance, gpu) gpuwarden_device_up == 0
-        for: 10m
+        for: 15m
         labels:
           severity: warning
         annotations:

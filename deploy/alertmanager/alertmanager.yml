@@ -73,6 +73,11 @@ inhibit_rules:
     target_matchers:
       - alertname =~ "GPUXidWarning|GPUXidApplicationFault|GPURowRemapPending|GPURetiredPagesPending|GPUReadingFailing"
     equal: [cluster, instance, gpu]
+  # The Xid's alert ends after an hour, which would be a second message about a fault that lasts.
+  - source_matchers:
+      - alertname =~ "GPUUncorrectableECCErrors|GPURowRemapFailed|GPURecoveryActionRequired|GPUResetRequired"
+    target_matchers: [alertname = "GPUXidCritical"]
+    equal: [cluster, instance, gpu]
   # The exporter replaces its driver process to get rid of a stuck call.
   - source_matchers: [alertname =~ "GPUStalling|GPULost"]
     target_matchers: [alertname = "GPUDriverUnstable"]

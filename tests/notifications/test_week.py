@@ -51,7 +51,7 @@ ECC = {"ecc_errors": {"uncorrected": 1}}
 # Each host, and an alert of each message that it should cause.
 FAULTS = {
     "lost": (faulty(fail=15), ["GPULost"]),
-    "bad-memory": (faulty(**ECC, xids=[48], row_remap_pending=1), ["GPUXidCritical"]),
+    "bad-memory": (faulty(**ECC, xids=[48], row_remap_pending=1), ["GPUUncorrectableECCErrors"]),
     "narrowed": (faulty(pcie_width=8), ["GPUPCIeLinkNarrowed"]),
     "unlinked": (faulty(nvlinks=[]), ["GPUNVLinkDown"]),
     "hot": (faulty(temperature=87, clock_events=["software_thermal"]), ["GPUThermalSlowdown"]),

@@ -51,7 +51,7 @@ def test_rules_name_only_what_the_exporter_emits(simulate, serve):
     busy = {"nvlinks": [1, 0], "processes": processes, "allocations": [job]}
     failing = {"nvmlDeviceGetPowerUsage": 999, "nvmlDeviceGetNvLinkState": 999}
     broken = {"retired_pages_pending": 0, "fail": failing}
-    small = {"memory_total": "8GiB", "processes": [service | {"pid": 5_000_002}]}
+    small = {"memory_total": "8GiB", "processes": [service | {"pid": 5_000_002}, {"pid": 5_000_003, "user": "bo"}]}
     host = simulate(busy, broken, small, {"fail": {"nvmlDeviceGetPowerUsage": 16}}, fail={"cuInit": 802})
     exporter = serve(host, policy=POLICY)
     exporter.when(lambda scrape: scrape.get("driver_up") == 1)

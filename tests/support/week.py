@@ -108,11 +108,12 @@ def pages(name, host, minutes):
     with ExitStack() as running:
         for number, minute in enumerate(minutes):
             now = host(minute)
-            if now == OFF:
+            # A new driver takes a new process.
+            if now == OFF or (exporter and exporter.state.released and now != RELEASED):
                 exporter = running.close()
-            elif now == FROZEN:
+            if now == FROZEN:
                 found[number] = found[number - 1]
-            else:
+            elif now != OFF:
                 if not exporter:
                     start = Moment(1.8e9 + 60 * minute, 60 * minute, 60 * minute)
                     exporter = SimulatedExporter(name, EXPORTER_PLAN._replace(interval=step), Policy(), start)
