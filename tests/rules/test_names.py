@@ -60,7 +60,7 @@ def test_rules_name_only_what_the_exporter_emits(simulate, serve):
 
     def complete(scrape):
         assert needed - {sample.name for sample in scrape.samples} == set()
-        return len({labels["reason"] for labels, _ in scrape.all("unfit")}) == 3
+        return len({sample.labels["reason"] for sample in scrape.samples if sample.name == "gpuwarden_unfit"}) == 3
 
     alerts = {"alertname": set(ALERTS), "alertstate": {"firing"}, "severity": set()}
     emitted = defaultdict(lambda: defaultdict(set), ALERTS=alerts)
