@@ -264,25 +264,25 @@ tests:
   - name: core and memory come within 3 C of the card's own limits
     interval: 1m
     input_series:
-      - {series: 'gpuwarden_temperature_celsius{instance="a",gpu="0",uuid="A0"}', values: '83x14 84x15'}
+      - {series: 'gpuwarden_temperature_celsius{instance="a",gpu="0",uuid="A0"}', values: '83x14 84x20'}
       - series: gpuwarden_temperature_threshold_celsius{instance="a",gpu="0",uuid="A0",threshold="gpu_max"}
-        values: '87x30'
+        values: '87x35'
       - series: gpuwarden_temperature_threshold_celsius{instance="a",gpu="0",uuid="A0",threshold="slowdown"}
-        values: '89x30'
-      - {series: 'gpuwarden_memory_temperature_celsius{instance="a",gpu="0",uuid="A0"}', values: '91x14 92x15'}
+        values: '89x35'
+      - {series: 'gpuwarden_memory_temperature_celsius{instance="a",gpu="0",uuid="A0"}', values: '91x14 92x20'}
       - series: gpuwarden_temperature_threshold_celsius{instance="a",gpu="0",uuid="A0",threshold="memory_max"}
-        values: '95x30'
-      - {series: 'gpuwarden_temperature_celsius{instance="a",gpu="1",uuid="A1"}', values: '84x14 93x15'}
+        values: '95x35'
+      - {series: 'gpuwarden_temperature_celsius{instance="a",gpu="1",uuid="A1"}', values: '84x14 93x20'}
       # this card has no gpu_max
       - series: gpuwarden_temperature_threshold_celsius{instance="a",gpu="1",uuid="A1",threshold="slowdown"}
-        values: '95x30'
+        values: '95x35'
       # and this has no limits
-      - {series: 'gpuwarden_temperature_celsius{instance="a",gpu="2",uuid="A2"}', values: '99x30'}
+      - {series: 'gpuwarden_temperature_celsius{instance="a",gpu="2",uuid="A2"}', values: '99x35'}
     alert_rule_test:
-      - {alertname: GPUTemperatureHigh, eval_time: 14m, exp_alerts: []}
-      - {alertname: GPUMemoryTemperatureHigh, eval_time: 14m, exp_alerts: []}
+      - {alertname: GPUTemperatureHigh, eval_time: 19m, exp_alerts: []}
+      - {alertname: GPUMemoryTemperatureHigh, eval_time: 19m, exp_alerts: []}
       - alertname: GPUTemperatureHigh
-        eval_time: 25m
+        eval_time: 30m
         exp_alerts:
           - exp_labels: {instance: a, gpu: "0", uuid: A0, severity: warning}
             exp_annotations:
@@ -301,7 +301,7 @@ tests:
               host: a
               runbook_url: docs/runbooks/GPUTemperatureHigh.md
       - alertname: GPUMemoryTemperatureHigh
-        eval_time: 25m
+        eval_time: 30m
         exp_alerts:
           - exp_labels: {instance: a, gpu: "0", uuid: A0, severity: warning}
             exp_annotations:
