@@ -47,7 +47,7 @@ def build() -> Page:
     figures(page)
     capacity(page)
     offenders(page)
-    page.band(8, (17, hosts()), (7, unfit_gpus()))
+    page.band(8, (24, hosts()))
     trouble(page)
     return page
 
@@ -84,8 +84,8 @@ def figures(page: Page) -> None:
     )
     critical = alert_count("critical", CLUSTER, WATCHED)
     warning = alert_count("warning", CLUSTER, WATCHED)
-    shares = ((2, panel) for panel in (occupied, compute, memory))
-    page.band(4, (3, free), *shares, *((3, panel) for panel in (dominant, down, unfit, critical, warning)))
+    page.band(4, (4, free), *((5, panel) for panel in (occupied, compute, memory, dominant)))
+    page.band(3, *((6, panel) for panel in (down, unfit, critical, warning)))
 
 
 def capacity(page: Page) -> None:
@@ -224,7 +224,7 @@ def trouble(page: Page) -> None:
         looks.COUNT,
         *(Line(severity.title(), count(severity, CLUSTER, WATCHED), color) for severity, color in COLORS.items()),
     )
-    page.band(8, (16, alert_table(CLUSTER, LINKED_CLUSTER, HOST, GPU, USER, COMMAND)), (8, stacked(history)))
+    page.band(8, (16, alert_table(CLUSTER, LINKED_CLUSTER, HOST, GPU, USER, COMMAND)), (8, unfit_gpus()))
     free = graph(
         "Free GPUs over time",
         "Slots known not to be occupied.",
@@ -240,4 +240,4 @@ def trouble(page: Page) -> None:
         looks.look("celsius", decimals=0),
         Line("Hottest", f"max(cluster:gpuwarden_temperature_celsius:max{{{CLUSTER}}})", NEUTRAL),
     )
-    page.band(6, (8, free), (8, power), (8, hottest))
+    page.band(6, *((6, panel) for panel in (stacked(history), free, power, hottest)))
