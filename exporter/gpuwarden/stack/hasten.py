@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from gpuwarden.units import parse_duration
+
 INTERVAL = "2s"  # of samples, scrapes, rules and notifications
 WAIT = "4s"  # for which an alert's condition must hold
 # A live exporter counts idleness from its own start. Under a longer limit, the alert would lapse as history ends.
@@ -11,7 +13,8 @@ IDLE_LIMIT = INTERVAL
 
 def rules(shipped: Any) -> Any:
     def hasten(rule: Any) -> Any:
-        return rule | {"for": WAIT} if "for" in rule else rule
+        # A wait of 20 minutes or more is what tells a lasting state from a passing one, so it stays.
+        return rule | {"for": WAIT} if 0 < parse_duration(rule.get("for", "0")) < 20 * 60 else rule
 
     groups = shipped["groups"]
     return {"groups": [group | {"interval": INTERVAL, "rules": list(map(hasten, group["rules"]))} for group in groups]}
@@ -26,10 +29,16 @@ def prometheus(shipped: Any, alertmanager: str, exporters: Mapping[str, str], la
     }
 
 
+def route(shipped: Any, wait: str, interval: str) -> Any:
+    below = [route(child, wait, interval) for child in shipped.get("routes", ())]
+    return shipped | {"group_wait": wait, "group_interval": interval, "routes": below}
+
+
 def alertmanager(shipped: Any, webhook: str) -> Any:
-    """The same routes and inhibitions, with every receiver replaced by the webhook."""
+    """The same routes and inhibitions, with the webhook in place of every channel."""
+    channel = {"webhook_configs": [{"url": webhook}]}
     return {
-        "route": shipped["route"] | {"group_wait": INTERVAL, "group_interval": INTERVAL},
+        "route": route(shipped["route"], INTERVAL, INTERVAL),
         "inhibit_rules": shipped["inhibit_rules"],
-        "receivers": [{"name": one["name"], "webhook_configs": [{"url": webhook}]} for one in shipped["receivers"]],
+        "receivers": [{"name": one["name"], **channel} if len(one) > 1 else one for one in shipped["receivers"]],
     }
