@@ -43,6 +43,9 @@ class Workload(NamedTuple):
     k8s_namespace: str = ""
     k8s_pod: str = ""
 
+    def in_pod(self, namespace: str, pod: str) -> "Workload":
+        return self._replace(job_id=f"{namespace}/{pod}", k8s_namespace=namespace, k8s_pod=pod)
+
 
 class Owner(NamedTuple):
     """What the kernel says about a process. Text is printable; what cannot be read is empty or None."""
@@ -99,6 +102,7 @@ class MigDevice(NamedTuple):
     memory: Memory | None  # of the GPU instance, whose compute instances share it
     processes: tuple[Process, ...] | None
     readings: Mapping[str, Reading] = {}  # activity of the GPU instance
+    placement: int | None = None  # its first memory slice, which few users may read
 
 
 class Slot(NamedTuple):
@@ -125,6 +129,7 @@ class Gpu(NamedTuple):
     name: str = ""
     pci_bus_id: str = ""
     vbios_version: str = ""
+    minor: int | None = None  # the N of /dev/nvidiaN
     fault: str | None = None  # why it is down, in which case only its identity and Xids are set
     temperature: float | None = None
     utilization: Utilization | None = None
@@ -157,7 +162,7 @@ class Gpu(NamedTuple):
 
     def down(self, fault: str) -> "Gpu":
         """The same GPU, with its readings withdrawn."""
-        return Gpu(self.index, self.uuid, self.name, self.pci_bus_id, self.vbios_version, fault)
+        return Gpu(self.index, self.uuid, self.name, self.pci_bus_id, self.vbios_version, self.minor, fault)
 
     @property
     def all_processes(self) -> tuple[Process, ...] | None:

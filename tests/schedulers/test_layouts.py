@@ -13,7 +13,7 @@ POD = "2c48913c-b29f-11e7-9350-020968147796"
 POD_ = POD.replace("-", "_")
 ADA, NO_LOGIN = 1000, 2**32 - 1
 SLURM, GRID_ENGINE, CONTAINER = Workload("slurm", "71"), Workload("gridengine", "71"), Workload(container_id=ID)
-IN_POD = Workload("kubernetes", "", ID, "vision", "train-0")
+IN_POD = Workload("kubernetes", "vision/train-0", ID, "vision", "train-0")
 BURSTABLE = f"/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod{POD_}.slice"
 USERS_OWN = "/user.slice/user-1000.slice/user@1000.service"
 
@@ -25,6 +25,10 @@ LAYOUTS = {
     "/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_0/user/task_0": Workload("slurm", "sEKNKTV3WPV500"),
     "/ocs.slice/ocs-jobs.slice/ocs.71.scope": GRID_ENGINE,
     "/ocs6444.slice/ocs6444-jobs.slice/ocs6444.71.3.scope": GRID_ENGINE,
+    "/ocs.slice/ocs-jobs.slice/ocs-jobs-71.slice/ocs.71.master.scope": GRID_ENGINE,
+    "/ocs.slice/ocs-jobs.slice/ocs-jobs-71.slice/ocs.71-2.node-1.scope": GRID_ENGINE,
+    "/ocs.slice/ocs-jobs.slice/ocs-jobs-71.3.slice/ocs.71.3.master.scope": GRID_ENGINE,
+    "/ocs.slice/ocs-jobs.slice/ocs-jobs-71.3.slice/ocs.71.3.2.node1.scope": GRID_ENGINE,
     f"/docker/{ID}": CONTAINER,
     f"/system.slice/docker-{ID}.scope": CONTAINER,
     f"/machine.slice/libpod-{ID}.scope/container": CONTAINER,

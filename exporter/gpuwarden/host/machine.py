@@ -4,6 +4,7 @@ import ctypes
 from typing import Any
 
 from gpuwarden.host import clock, procfs
+from gpuwarden.host.allocations import Allocations
 from gpuwarden.host.owners import Owners
 from gpuwarden.host.users import UserNames
 from gpuwarden.model import Moment
@@ -25,3 +26,6 @@ class Machine:
 
     def owners(self, names: UserNames, workloads: bool) -> Owners:
         return Owners(names, workloads)
+
+    def allocations(self, names: UserNames, for_own_job: bool, explain: bool) -> Allocations:
+        return Allocations(names, for_own_job, explain)

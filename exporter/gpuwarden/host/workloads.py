@@ -27,7 +27,11 @@ _SLURM_JOBS = (
     re.compile(rf"(?:/\.\.)*/slurm(?:_[^/]+)?/uid_[0-9]+/job_(?P<id>[0-9]+){_END}"),
     re.compile(rf"{_SLICES}/(?:[^/]+_)?slurmstepd\.scope/(?:job_(?=[0-9]))?(?P<id>[0-9]+|s[0-9A-Z]{{13}}){_END}"),
 )
-_GRID_ENGINE_JOBS = (re.compile(rf"{_SLICES}/\w+\.(?P<id>[0-9]+)(?:\.[0-9]+)?\.scope{_END}"),)
+_GRID_ENGINE_JOBS = (
+    re.compile(rf"{_SLICES}/\w+\.(?P<id>[0-9]+)(?:\.[0-9]+)?\.scope{_END}"),
+    # A parallel job has a slice, with a scope for its master and for each of its other tasks.
+    re.compile(rf"{_SLICES}/(\w+)-jobs-(?P<id>[0-9]+)(?:\.[0-9]+)?\.slice/\1\.(?P=id)[.-][^/]+\.scope{_END}"),
+)
 _PODS = (
     re.compile(rf"(?:(?:/\.\.)*/kubepods|(?:/\.\.)+)(?:/burstable|/besteffort)?/pod{_POD_UID}{_END}"),
     re.compile(
@@ -70,6 +74,9 @@ class Workloads:
                 return workload._replace(scheduler=scheduler, job_id=job)
         return workload
 
+    def pod_uid(self, pid: int) -> str:
+        return _pod_uid(_paths(procfs.read(self._root, pid, "cgroup")))
+
     def _launched_by(self, pid: int) -> tuple[str, str]:
         """The job of the outermost launcher: those further in may be the job's own imitations."""
         for ancestor in reversed(list(self._ancestors(pid))):
@@ -87,11 +94,29 @@ class Workloads:
             child = parent
 
 
+def pods_by_uid(root: str = "/") -> dict[str, tuple[str, str]]:
+    """Each pod's namespace and name, from the names of the kubelet's folders for their logs."""
+    try:
+        folders = [printable(folder).split("_") for folder in os.listdir(f"{root}/var/log/pods")]
+    except OSError:
+        return {}
+    return {names[2]: (names[0], names[1]) for names in folders if len(names) == 3}
+
+
+def _paths(listing: bytes) -> list[str]:
+    return list(dict.fromkeys(line.split(":", 2)[-1] for line in listing.decode(errors="replace").split("\n")))
+
+
+def _pod_uid(cgroups: list[str]) -> str:
+    return _find(_PODS, cgroups).replace("_", "-")
+
+
 def _from_cgroups(root: str, listing: bytes) -> Workload:
-    cgroups = list(dict.fromkeys(line.split(":", 2)[-1] for line in listing.decode(errors="replace").split("\n")))
+    cgroups = _paths(listing)
     container = _find(_CONTAINERS, cgroups)
-    if pod := _find(_PODS, cgroups):
-        return Workload("kubernetes", "", container, *_pod_names(root, pod.replace("_", "-")))
+    if uid := _pod_uid(cgroups):
+        workload, names = Workload("kubernetes", container_id=container), pods_by_uid(root).get(uid)
+        return workload.in_pod(*names) if names else workload
     for scheduler, layouts in (("slurm", _SLURM_JOBS), ("gridengine", _GRID_ENGINE_JOBS)):
         if job := _find(layouts, cgroups):
             return Workload(scheduler, job, container)
@@ -128,14 +153,3 @@ def _shares_login(root: str, ancestor: int, pid: int) -> bool:
     """sudo takes root's real uid under any title that its caller gives it, but cannot shed the caller's login."""
     login = procfs.read(root, ancestor, "loginuid")
     return login.isdigit() and int(login) != 0 and int(login) == procfs.real_uid(root, pid)
-
-
-def _pod_names(root: str, uid: str) -> tuple[str, str]:
-    """The namespace and the pod, from the name of the kubelet's folder for its logs."""
-    try:
-        folders = os.listdir(f"{root}/var/log/pods")
-    except OSError:
-        return "", ""
-    names = next((folder.removesuffix(f"_{uid}") for folder in folders if folder.endswith(f"_{uid}")), "")
-    namespace, _, pod = printable(names).partition("_")
-    return namespace, pod

@@ -17,6 +17,7 @@ class MigReader:
     def __init__(self, card: GuardedHandle, owners: Owners, profiling: bool) -> None:
         self._card, self._owners, self._profiling = card, owners, profiling
         self._capacity: int | None = None
+        self._placements: dict[str, int | None] = {}
         self._profilers: dict[tuple[int, str], Profiler] = {}
 
     def read(self, now: Moment, slow: bool) -> tuple[MigDevice, ...] | None:
@@ -26,12 +27,14 @@ class MigReader:
         lists: list[dict[int, Entry] | None] = [read_entries(self._card, handle) for handle, _ in found]
         owners = self._owners.of({pid for entries in lists for pid in entries or ()})
         self._follow([device for _, device in found] if self._profiling else [])
+        self._placements = {device.uuid: self._placement(device) for _, device in found}
         activity = {instance: profiler.read(now, slow) for (instance, _), profiler in self._profilers.items()}
         return tuple(
             device._replace(
                 memory=read_memory(self._card, handle, "mig_memory"),
                 processes=None if entries is None else describe(entries, owners, device.gpu_instance),
                 readings=activity.get(device.gpu_instance, {}),
+                placement=self._placements[device.uuid],
             )
             for (handle, device), entries in zip(found, lists, strict=True)
         )
@@ -53,6 +56,14 @@ class MigReader:
                 if code_of(error) not in (pynvml.NVML_ERROR_NOT_FOUND, pynvml.NVML_ERROR_NO_PERMISSION):
                     raise
         return found
+
+    def _placement(self, device: MigDevice) -> int | None:
+        def read() -> int:
+            instance = pynvml.nvmlDeviceGetGpuInstanceById(self._card.handle, device.gpu_instance)
+            return int(pynvml.nvmlGpuInstanceGetInfo(instance).placement.start)
+
+        known = self._placements.get(device.uuid)
+        return self._card.try_read("mig_placement", read) if known is None else known
 
     def _follow(self, devices: Iterable[MigDevice]) -> None:
         """Keep a profiler for each GPU instance. An instance's number is reused, so the UUID is part of the key."""

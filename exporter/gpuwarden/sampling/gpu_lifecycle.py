@@ -108,7 +108,8 @@ class GpuLifecycle:
         name = card.read("name", lambda: pynvml.nvmlDeviceGetName(handle))
         bus = card.read("pci_bus_id", lambda: pynvml.nvmlDeviceGetPciInfo(handle).busId)
         vbios = self._plan.collectors and card.read("vbios_version", lambda: pynvml.nvmlDeviceGetVbiosVersion(handle))
-        self._identity = Gpu(index, uuid, name=name or "", pci_bus_id=bus or "", vbios_version=vbios or "")
+        minor = card.try_read("minor", lambda: pynvml.nvmlDeviceGetMinorNumber(handle))
+        self._identity = Gpu(index, uuid, name=name or "", pci_bus_id=bus or "", vbios_version=vbios or "", minor=minor)
         return GpuReader(card, self._machine, self._plan, self._owners, self._driver_version)
 
     def _forget_reader(self) -> None:

@@ -22,6 +22,7 @@ class Sampler:
     def __init__(self, plan: ReadingPlan, library: NvmlLibrary) -> None:
         self._plan, self._library, self._machine = plan, library, library.machine
         self._names = UserNames()
+        self._allocations = self._machine.allocations(self._names, plan.for_own_job, explain=plan.process_detail)
         self._gpus: list[GpuLifecycle] = []
         self._started = False
         self._driver: tuple[str, str, int] | None = None  # its version, CUDA's, and the number of GPUs
@@ -49,6 +50,8 @@ class Sampler:
             fault = timed_out(self._plan.timeout)
         if fault:
             gpus = [gpu.down(fault.message)._replace(xids=gpu.xids) for gpu in gpus]
+        else:
+            gpus = list(self._allocations.add_to(gpus))
         return Snapshot(taken, time.monotonic() - started, fault, driver_version, cuda_version, tuple(gpus), denied)
 
     def close(self) -> None:

@@ -75,6 +75,9 @@ class SimulatedCard:
     def _auto_bus(self) -> int:
         return 0x10 + self.index
 
+    def _auto_minor(self) -> int:
+        return self.index
+
     def _auto_mig_pending(self) -> bool:
         return self.entry()["mig"] is not None
 

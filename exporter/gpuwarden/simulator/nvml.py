@@ -106,6 +106,16 @@ class SimulatedNvml(CLibrary):
         out[0] = parent + 1 + slot
         self._cards[out[0]] = SimulatedCard(card.index, card.entry, self._now, device)
 
+    @_exports("nvmlDeviceGetGpuInstanceById", c_void_p, c_uint, _POINTER)
+    def _gpu_instance(self, parent: int, gpu_instance: int, out: Any) -> None:
+        instances = [one["gpu_instance"] for one in self._enter("nvmlDeviceGetGpuInstanceById", parent).setting("mig")]
+        self._mig_handle(parent, [*instances, gpu_instance].index(gpu_instance), out)
+
+    @_exports("nvmlGpuInstanceGetInfo", c_void_p, POINTER(types.GpuInstance))
+    def _gpu_instance_info(self, handle: int, out: Any) -> None:
+        device = self._enter("nvmlGpuInstanceGetInfo", handle).mig_device or fail()
+        out[0].start = fail() if device["placement"] is None else device["placement"]
+
     @_exports("nvmlEventSetCreate", _POINTER)
     def _create_events(self, out: Any) -> None:
         out[0] = self._allocate("events")

@@ -72,6 +72,7 @@ _number("EnforcedPowerLimit", UINT, lambda card: 1000 * card.setting("power_limi
 _number("TotalEnergyConsumption", ULONGLONG, lambda card: 1000 * card.setting("energy"))
 _number("CurrentClocksEventReasons", ULONGLONG, _clock_events)
 _number("CurrentClocksThrottleReasons", ULONGLONG, _clock_events)
+_number("MinorNumber", UINT, lambda card: card.setting("minor"))
 _number("MaxMigDeviceCount", UINT, lambda card: 7)
 _number("GpuInstanceId", UINT, lambda card: (card.mig_device or fail())["gpu_instance"])
 _number("ComputeInstanceId", UINT, lambda card: (card.mig_device or fail())["compute_instance"])

@@ -36,6 +36,7 @@ Margin = _struct(version=c_uint, margin=c_int)
 Fabric = _struct(cluster=c_ubyte * 16, status=c_uint, clique=c_uint, state=c_ubyte)
 Memory = _struct(total=c_ulonglong, free=c_ulonglong, used=c_ulonglong)
 MemoryV2 = _struct(version=c_uint, total=c_ulonglong, reserved=c_ulonglong, free=c_ulonglong, used=c_ulonglong)
+GpuInstance = _struct(device=c_void_p, id=c_uint, profile=c_uint, start=c_uint, size=c_uint)
 Rates = _struct(gpu=c_uint, memory=c_uint)
 Sample = _struct(time=c_ulonglong, union=c_ulonglong)
 FieldValue = _struct(id=c_uint, scope=c_uint, time=c_ulonglong, latency=c_ulonglong, type=c_uint, code=c_uint,

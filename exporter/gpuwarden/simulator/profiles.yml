@@ -6,6 +6,7 @@ h100: &h100
   name: NVIDIA H100 80GB HBM3
   uuid: auto
   bus: auto # its number on the PCI bus
+  minor: auto # the N of /dev/nvidiaN
   vbios: 96.00.99.00.0D
   compute_mode: default
   temperature: 40
@@ -19,7 +20,7 @@ h100: &h100
   numa_node: null # a number where the card's memory is one, as on Grace
   fabric: null # with NVSwitches: not_started, in_progress or completed
   processes: []
-  mig: null # or a list of {profile, memory, gpu_instance, compute_instance, uuid, orphaned_memory}
+  mig: null # or a list of {profile, memory, gpu_instance, compute_instance, placement, uuid, orphaned_memory}
   mig_capable: true
   mig_pending: auto # whether MIG will be on after the next reset
   utilization: auto

@@ -22,7 +22,7 @@ _PROCESS: Entry = {"pid": None, "memory": "2GiB", "utilization": 0, "encoder": 0
 _PROCESS |= {"gpu_instance": None, "compute_instance": 0, "user": None, "command": "python", "age": 0}
 _PROCESS |= Workload()._asdict()
 _MIG_DEVICE: Entry = {"profile": "1g.10gb", "memory": "10GiB", "gpu_instance": None, "compute_instance": 0}
-_MIG_DEVICE |= {"uuid": "auto", "orphaned_memory": 0}
+_MIG_DEVICE |= {"uuid": "auto", "placement": None, "orphaned_memory": 0}
 
 _KINDS = "compute", "graphics", "both", "mps_client"
 _CONVERTERS: dict[str, Callable[[str], object]] = {
