@@ -14,6 +14,12 @@ services:
   exporter:
     <<: *service
     build: {context: .., dockerfile: deploy/Dockerfile}
+    # Docker gives capabilities only to root. The script becomes nobody at once, and keeps SYSLOG alone.
+    user: "0:0"
+    cap_add: [SETGID, SETUID, SYSLOG]
+    devices: ["/dev/kmsg:/dev/kmsg:r"]
+    entrypoint: [gpuwarden-supervised, start]
+    healthcheck: {test: [CMD, gpuwarden-supervised, check, "10400"], interval: 30s, timeout: 10s}
     command: [serve, "--web.listen-address=127.0.0.1:10400"]
     pid: host  # elsewhere the driver leaves out other people's processes
     cgroup: host  # jobs and containers are recognized by their cgroups' full paths
@@ -24,6 +30,9 @@ services:
     volumes:
       - ./policy.yml:/etc/gpuwarden/policy.yml:ro
       - /etc/passwd:/etc/passwd:ro  # users' names
+      - /run/gpuwarden-allocations:/run/gpuwarden-allocations:ro
+      - /run/gpustat:/run/gpustat:ro  # jobstats' allocation files
+      - exporter:/var/lib/gpuwarden
     deploy:
       resources:
         reservations:
@@ -67,6 +76,7 @@ services:
       - grafana:/var/lib/grafana
 
 volumes:
+  exporter:
   prometheus:
   alertmanager:
   grafana:

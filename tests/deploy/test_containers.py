@@ -1,14 +1,17 @@
 """What can be checked without a container engine."""
 
+import http.server
 import json
 import os
+import signal
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
 import yaml
 
-from support.tools import ROOT, tool
+from support.tools import ROOT, eventually, tool, unavailable
 
 
 def compose(**env):
@@ -48,9 +51,11 @@ def test_everything_listens_on_loopback_without_privileges(services):
     assert services["grafana"]["environment"]["GF_SERVER_HTTP_ADDR"] == "127.0.0.1"
     for service in services.values():
         assert service["cap_drop"] == ["ALL"]
-        assert not {"ports", "privileged", "cap_add"} & service.keys()
+        assert not {"ports", "privileged"} & service.keys()
+        assert service.get("cap_add") == (["SETGID", "SETUID", "SYSLOG"] if service is services["exporter"] else None)
         for mount in service["volumes"]:
-            assert mount["type"] == "volume" or (mount["read_only"] and os.path.exists(mount["source"]))
+            if mount["type"] != "volume":
+                assert mount["read_only"] and (mount["source"].startswith("/run/") or os.path.exists(mount["source"]))
     assert services["exporter"]["pid"] == "host"
 
 
@@ -69,6 +74,33 @@ def test_the_mounted_configuration_joins_the_services(services):
     (provider,) = yaml.safe_load((provisioning / "dashboards/gpuwarden.yml").read_text())["providers"]
     assert datasource["url"] == f"http://{address['prometheus']}"
     assert (source(services["grafana"], provider["options"]["path"]) / "cluster.json").is_file()
+
+
+def test_the_health_check_ends_the_exporter_only_when_that_says_it_is_unhealthy(tmp_path):
+    if os.geteuid():
+        unavailable("the container starts as root")
+
+    class Health(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(answers.pop(0) if self.path == "/-/healthy" else 404)
+            self.end_headers()
+
+    answers, script = [200, 503], ROOT / "deploy/container/gpuwarden-supervised"
+    env = {"PATH": "/usr/bin:/bin", "TMPDIR": str(tmp_path), "GPUWARDEN": "sleep"}
+    server = http.server.HTTPServer(("127.0.0.1", 0), Health)
+    threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+    confined = [tool("setpriv"), "--bounding-set=-all,+setuid,+setgid,+syslog", "--no-new-privs", script]
+    check = lambda: subprocess.run([*confined, "check", str(server.server_port)], env=env).returncode  # noqa: E731
+    exporter = subprocess.Popen([*confined, "start", "600"], env=env)
+    try:
+        status = eventually(lambda: "sleep" in (text := Path(f"/proc/{exporter.pid}/status").read_text()) and text)
+        assert "Uid:\t65534\t65534" in status and "CapPrm:\t0000000400000000" in status
+        assert (check(), exporter.poll()) == (0, None)
+        assert (check(), exporter.wait(30)) == (1, -signal.SIGTERM)
+    finally:
+        exporter.kill()
+        server.shutdown()
+        server.server_close()
 
 
 def test_the_build_context_holds_all_that_the_package_links_to():

@@ -1,12 +1,14 @@
 import json
+import os
 import subprocess
 
 import pytest
 import yaml
 
 from gpuwarden import __version__
+from gpuwarden.host.allocations import OUR_FOLDER
 from support.hosts import Scrape
-from support.tools import ROOT, eventually, tool
+from support.tools import ROOT, eventually, tool, unavailable
 from support.web import get, hashed, login
 
 CHART = ROOT / "deploy/helm/gpuwarden"
@@ -18,6 +20,8 @@ EVERYTHING = {
     "extraVolumes": [{"name": "extra", "emptyDir": {}}],
     "extraVolumeMounts": [{"name": "extra", "mountPath": "/extra"}],
     "web": {"existingSecret": "web", "tls": "tls", "port": 9999},
+    "host": {"kernelLog": True},
+    "podResources": {"enabled": True},
     "nodeSelector": {"pool": "gpu"},
     "priorityClassName": "high",
     "podLabels": {"team": "1"},
@@ -27,7 +31,8 @@ EVERYTHING = {
     "prometheusRule": {"enabled": True},
     "dashboards": {"enabled": True, "namespace": "grafana"},
 }
-BARE = {"runtimeClassName": "", "affinity": None, "tolerations": [], "host": {"podNames": False, "userNames": False}}
+BARE = {"runtimeClassName": "", "affinity": None, "tolerations": [], "state": {"hostPath": ""}}
+BARE["host"] = {"podNames": False, "userNames": False, "allocations": False}
 
 
 def helm(*arguments, values):
@@ -68,8 +73,8 @@ def test_lint_and_schemas(tmp_path, values, release):
     (tmp_path / "objects.yml").write_text(yaml.dump_all(built_in))
     subprocess.run([tool("kubernetes-validate"), "--strict", tmp_path / "objects.yml"], check=True)
     assert max(len(item["metadata"]["name"]) for item in objects) <= 63
-    mounts = pod(objects)["containers"][0]["volumeMounts"]
-    assert [mount["name"] for mount in mounts] == [volume["name"] for volume in pod(objects)["volumes"]]
+    mounts = {mount["name"] for container in pod(objects)["containers"] for mount in container["volumeMounts"]}
+    assert mounts == {volume["name"] for volume in pod(objects)["volumes"]}
 
 
 def test_the_pod_sees_every_process_with_no_privilege_and_takes_no_gpu():
@@ -83,13 +88,14 @@ def test_the_pod_sees_every_process_with_no_privilege_and_takes_no_gpu():
         "capabilities": {"drop": ["ALL"]},
     }
     assert "nvidia" not in json.dumps(container["resources"])
-    assert [mount["mountPath"] for mount in container["volumeMounts"] if not mount.get("readOnly")] == ["/tmp"]
+    writable = [mount["mountPath"] for mount in container["volumeMounts"] if not mount.get("readOnly")]
+    assert writable == ["/tmp", "/var/lib/gpuwarden"]
     assert container["image"] == f"registry.invalid/gpuwarden:{__version__}"
 
 
 def test_the_exporter_runs_with_the_pods_arguments_and_passes_its_probes(tmp_path, simulate, serve):
     objects = render(EVERYTHING | {"web": {"existingSecret": "web"}})
-    (container,) = pod(objects)["containers"]
+    container = pod(objects)["containers"][0]
     (policy,) = (item["data"]["policy.yml"] for item in objects if "policy.yml" in item.get("data", ()))
     for name, text in (("policy", policy), ("web", f"basic_auth_users: {{prometheus: {hashed('right')}}}")):
         (tmp_path / name).mkdir()
@@ -109,8 +115,37 @@ def test_the_exporter_runs_with_the_pods_arguments_and_passes_its_probes(tmp_pat
 def test_probes_and_the_monitor_follow_tls(tls, probe, scheme):
     objects = render({"web": {"existingSecret": "web", "tls": tls}, "serviceMonitor": {"enabled": True}})
     liveness = pod(objects)["containers"][0]["livenessProbe"]
-    assert liveness["httpGet"]["scheme"] == probe if probe else liveness["tcpSocket"] == {"port": "metrics"}
+    assert liveness["httpGet"]["scheme"] == probe if probe else "/127.0.0.1/10400" in liveness["exec"]["command"][2]
     assert spec(objects, "ServiceMonitor")["endpoints"][0]["scheme"] == scheme
+
+
+def test_the_state_folder_is_the_exporters_alone_at_every_start(tmp_path):
+    if os.geteuid():
+        unavailable("the init container runs as root")
+    (init,) = pod(render({"podSecurityContext": {"runAsUser": 1000650000}}))["initContainers"]
+    kept = ",".join(f"+{name.lower()}" for name in init["securityContext"]["capabilities"]["add"])
+    command = [word.replace("/state", str(tmp_path)) for word in init["command"]]
+    for _ in range(2):
+        subprocess.run([tool("setpriv"), f"--bounding-set=-all,{kept}", *command], check=True)
+        folders = tmp_path.stat(), (tmp_path / "exporter").stat()
+        assert [(folder.st_uid, folder.st_mode & 0o777) for folder in folders] == [(0, 0o700), (1000650000, 0o700)]
+
+
+def test_for_the_kernel_log_the_exporter_keeps_one_capability():
+    if os.geteuid():
+        unavailable("the container starts as root")
+    (container,) = pod(render({"host": {"kernelLog": True}}))["containers"]
+    status = subprocess.check_output([*container["command"][:-1], "cat", "/proc/self/status"], text=True)
+    assert "Uid:\t65534\t65534" in status and "NoNewPrivs:\t1" in status
+    assert {int(line.split()[1], 16) for line in status.splitlines() if line.startswith("Cap")} == {1 << 34}
+
+
+def test_the_sidecar_has_no_capability_and_writes_where_the_exporter_reads():
+    exporter, sidecar = pod(render({"podResources": {"enabled": True}}))["containers"]
+    assert sidecar["securityContext"]["capabilities"] == {"drop": ["ALL"], "add": []}
+    (written,) = (mount for mount in sidecar["volumeMounts"] if not mount.get("readOnly"))
+    assert written["mountPath"] == OUR_FOLDER and written | {"readOnly": True} in exporter["volumeMounts"]
+    assert "pod-resources" not in [mount["name"] for mount in exporter["volumeMounts"]]
 
 
 def test_the_monitor_finds_the_pods_and_names_targets_after_nodes():
@@ -156,6 +191,7 @@ def test_rendered_rules_pass_promtool_and_link_to_the_sites_runbooks(tmp_path):
     [
         ({"image": {}}, "set image.repository"),
         ({"web": {"tls": "tls"}}, "web.tls needs web.existingSecret"),
+        ({"podResources": {"enabled": True}, "host": {"allocations": False}}, "needs host.allocations"),
         ({"serviceMonitor": {"enable": True}}, "enable"),
     ],
 )

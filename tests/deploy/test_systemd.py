@@ -23,7 +23,9 @@ def test_exposure_is_at_most_two_and_a_half_out_of_ten():
 
 def test_it_is_unprivileged_and_hides_neither_gpus_nor_processes():
     settings = dict(line.split("=", 1) for line in UNIT.read_text().splitlines() if line[:1].isalpha())
-    assert (settings["User"], settings["CapabilityBoundingSet"]) == ("gpuwarden", "")
+    assert (settings["User"], settings["CapabilityBoundingSet"]) == ("gpuwarden", "CAP_SYSLOG")
+    assert "syslog" in settings["SystemCallFilter"].removeprefix("~").split()
+    assert (settings["StateDirectory"], settings["StateDirectoryMode"]) == ("gpuwarden", "0700")
     gpus = {"PrivateDevices", "DevicePolicy", "DeviceAllow", "ProtectClock", "ProcSubset", "ProtectKernelLogs"}
-    processes = {"ProtectProc", "PrivatePIDs", "PrivateUsers"}
+    processes = {"ProtectProc", "PrivatePIDs", "PrivateUsers", "PrivateNetwork"}
     assert not (gpus | processes) & settings.keys()

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import os
 import subprocess
 import sys
@@ -13,6 +14,14 @@ from support.tools import ROOT, eventually, tool, unavailable
 
 DAEMON, NOBODY = 1, 65534
 NAMESPACES = ["--net", "--uts", "--mount", "--pid"]
+
+_LOOK = """
+import json
+from gpuwarden.nvidia.plan import ReadingPlan
+from gpuwarden.sampling.look import look
+gpus = look(ReadingPlan(process_detail=True)).gpus
+print(json.dumps([[one._asdict() for one in gpu.allocations] for gpu in gpus]))
+"""
 
 
 class Node:
@@ -42,6 +51,15 @@ class Node:
         file = self.folder / "jobs" / name
         return eventually(lambda: (text := file.read_text()).endswith("\n") and text.splitlines(), 60)
 
+    def allocations(self, *fields):
+        """These fields of each GPU's allocations, as an ordinary user sees them."""
+        gpus = json.loads(self.run("python -", DAEMON, input=_LOOK))
+        return [["/".join(str(one[field]) for field in fields) for one in allocations] for allocations in gpus]
+
+    def wait_for_files(self, *names):
+        script = "ls /run/gpuwarden-allocations 2>/dev/null || true"
+        eventually(lambda: sorted(self.run(script).split()) == sorted(names), 60)
+
     def process_info(self, pid, user):
         """The labels that an exporter, run by this user, gives to a process of the node."""
         self.gpus.set(0, processes=[{"pid": pid, "memory": "2GiB"}])
@@ -54,9 +72,9 @@ class Node:
 
 
 @contextlib.contextmanager
-def start_node(scheduler, gpus=(), **settings):
-    """`settings` are the daemons' further environment."""
-    for program in ("ip", {"gridengine": "sge_execd", "slurm": "slurmd"}[scheduler]):
+def start_node(scheduler, gpus=(), also_open=(), **settings):
+    """`settings` are the daemons' further environment. Every user there can reach the folders in `also_open`."""
+    for program in ("ip", {"gridengine": "sge_execd", "slurm": "slurmd", "kubelet": "kubelet"}[scheduler]):
         tool(program)
     unshare = [tool("unshare"), *NAMESPACES, "--fork", "--kill-child", "--mount-proc"]
     if os.geteuid() or subprocess.run([*unshare, "true"], capture_output=True).returncode:
@@ -64,7 +82,7 @@ def start_node(scheduler, gpus=(), **settings):
     with tempfile.TemporaryDirectory(prefix="gpuwarden-") as folder, tempfile.TemporaryFile("w+") as log:
         os.chmod(folder, 0o755)
         node = Node(Path(folder), gpus, settings)
-        paths = sorted({sys.base_prefix, sys.prefix, str(ROOT)})
+        paths = sorted({sys.base_prefix, sys.prefix, str(ROOT), *also_open})
         command = [*unshare, "bash", Path(__file__).with_name("node.sh"), scheduler, folder, *paths]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen(command, env=node.env, stderr=log, text=True, **pipes) as outer:

@@ -38,6 +38,12 @@ open_paths "$@"
 mount -t tmpfs -o mode=755 tmpfs /usr/local/bin # a job's PATH has this
 ln -s "$(command -v gpuwarden)" /usr/local/bin
 cd "$folder"
+cp -r /etc/default default
+mount --bind default /etc/default
+mount -t tmpfs -o mode=755 tmpfs /run
+# The hooks get no environment from their scheduler.
+printf 'GPUWARDEN_SIMULATE=%q\n' "$GPUWARDEN_SIMULATE" | tee default/gpuwarden-health >default/gpuwarden-hook
+printf 'PYTHON=%q\n' "$(command -v python)" >>default/gpuwarden-hook
 mkdir -m 1777 jobs
 ip link set lo up
 ip address add 127.0.0.2/8 dev lo # getaddrinfo wants an address besides 127.0.0.1

@@ -1,4 +1,5 @@
 # Sourced by node.sh. $TRACKING is how Slurm follows a job's processes: `linuxproc`, or `cgroup` (version 1).
+# $GRES and $GRES_CONF give the node made-up GPUs, and $SLURM_EXTRA has further lines for slurm.conf.
 mkdir state spool munge
 head -c 128 /dev/urandom | install -m 600 /dev/stdin munge/key
 munged --force --key-file=munge/key --{socket="$PWD"/munge/socket,pid-file="$PWD"/munge/pid} \
@@ -17,9 +18,21 @@ SlurmdPidFile=$PWD/slurmd.pid
 ProctrackType=proctrack/$TRACKING
 MailProg=/bin/true
 SchedulerParameters=batch_sched_delay=0
-NodeName=$node NodeHostname=node1
+NodeName=$node NodeHostname=node1 ${GRES:+CPUs=16 Gres=$GRES}
 PartitionName=all Nodes=ALL Default=YES
+${SLURM_EXTRA:-}
 END
+
+if [ "${GRES:-}" ]; then
+    printf '%s\n' GresTypes=gpu,shard SelectType=select/cons_tres SelectTypeParameters=CR_CPU \
+        SlurmdParameters=config_overrides >>"$SLURM_CONF"
+    echo "$GRES_CONF" >gres.conf
+    mount -t tmpfs -o mode=755 tmpfs /dev
+    for device in null:3 zero:5 urandom:9; do mknod -m 666 "/dev/${device%:*}" c 1 "${device#*:}"; done
+    ln -s /proc/self/fd /dev/fd
+    # Major number 60 is set aside for experiments, so these reach no driver.
+    for minor in 0 1 2 3; do mknod -m 666 /dev/nvidia$minor c 60 $minor; done
+fi
 
 if [ "$TRACKING" = cgroup ]; then
     mkdir -p cgroup/freezer

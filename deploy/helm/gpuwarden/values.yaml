@@ -35,6 +35,24 @@ host:
   podNames: true
   # /etc/passwd, for users' names. Without it, user ids are looked up in the image.
   userNames: true
+  # /run/gpuwarden-allocations and /run/gpustat, where schedulers' hooks and the sidecar say who has which GPU.
+  allocations: true
+  # /dev/kmsg, for the Xids that only the kernel logs. This takes a privileged container: see docs/security.md.
+  kernelLog: false
+
+state:
+  # Where clocks and counters outlast the pod, in a folder named after the release. An init container, which runs as
+  # root, closes it to all but the exporter. With "", they last only as long as the pod.
+  hostPath: /var/lib/gpuwarden-helm
+
+# A sidecar that asks the kubelet which pods have which GPUs. It runs as root, with no capabilities.
+podResources:
+  enabled: false
+  # The folder of the kubelet's socket, on the node.
+  hostPath: /var/lib/kubelet/pod-resources
+  resources:
+    requests: {cpu: 5m, memory: 48Mi}
+    limits: {memory: 256Mi}
 
 podSecurityContext:
   runAsNonRoot: true

@@ -57,7 +57,8 @@ class AllocatedJobs:
 def _devices(jobs: list[tuple[str, Job]], names: DeviceNames, problems: list[str]) -> Iterator[tuple[Gpu, str, Job]]:
     """Bare numbers come last, and count only for jobs and devices that no surer name covers."""
     named = [(file, job, name) for file, job in jobs for name in job.devices]
-    sure_jobs, sure_devices = set(), set()
+    sure_jobs: set[str] = set()
+    sure_devices: set[str] = set()
     for file, job, name in sorted(named, key=lambda entry: is_number(entry[2])):
         if is_number(name) and job.job_id in sure_jobs:
             continue

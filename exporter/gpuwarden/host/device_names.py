@@ -14,7 +14,7 @@ def is_number(name: str) -> bool:
 class DeviceNames:
     def __init__(self, gpus: Sequence[Gpu]) -> None:
         self._gpus = gpus
-        parts = [(gpu, part.uuid) for gpu in gpus for part in [gpu, *(gpu.mig_devices or ())]]
+        parts = [(gpu, gpu.uuid) for gpu in gpus] + [(gpu, one.uuid) for gpu in gpus for one in gpu.mig_devices or ()]
         self._by_uuid = {uuid.lower(): (gpu, uuid) for gpu, uuid in parts}
 
     def find(self, name: str, numbered: int | None) -> list[tuple[Gpu, str]]:

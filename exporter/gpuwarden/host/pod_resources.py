@@ -38,7 +38,8 @@ def list_pods(socket: str) -> dict[tuple[str, str], tuple[str, ...]]:
     options = [("grpc.max_receive_message_length", _LARGEST_ANSWER), ("grpc.default_authority", "localhost")]
     try:
         with grpc.insecure_channel(f"unix:{socket}", options) as channel:
-            return read_answer(channel.unary_unary("/v1.PodResourcesLister/List")(b"", timeout=_TIMEOUT))
+            call: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary("/v1.PodResourcesLister/List")
+            return read_answer(call(b"", timeout=_TIMEOUT))
     except grpc.RpcError as error:
         raise Unusable(error.details()) from None
 
@@ -72,7 +73,8 @@ def _translate(device: str, forms: dict[str, str]) -> str:
 
 def _every(message: bytes, number: int, *deeper: int) -> list[bytes]:
     """The values of a field that holds text or messages, or of a field inside those."""
-    fields = UnknownFieldSet(Empty.FromString(message))
+    unknown = UnknownFieldSet(Empty.FromString(message))
+    fields = (unknown[index] for index in range(len(unknown)))
     values = [field.data for field in fields if field.field_number == number and isinstance(field.data, bytes)]
     return [inner for value in values for inner in _every(value, *deeper)] if deeper else values
 

@@ -22,7 +22,8 @@ class Sampler:
     def __init__(self, plan: ReadingPlan, library: NvmlLibrary) -> None:
         self._plan, self._library, self._machine = plan, library, library.machine
         self._names = UserNames()
-        self._allocations = self._machine.allocations(self._names, plan.for_own_job, explain=plan.process_detail)
+        exporting = plan.process_detail and bool(plan.collectors)  # only the exporter has a log
+        self._allocations = self._machine.allocations(self._names, plan.for_own_job, explain=exporting)
         self._gpus: list[GpuLifecycle] = []
         self._started = False
         self._driver: tuple[str, str, int] | None = None  # its version, CUDA's, and the number of GPUs

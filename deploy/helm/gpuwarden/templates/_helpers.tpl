@@ -26,3 +26,20 @@ httpGet: {port: metrics, path: {{ .path }}, scheme: {{ ternary "HTTP" "HTTPS" (e
 {{- end }}
 timeoutSeconds: 5
 {{- end }}
+
+{{- define "gpuwarden.image" -}}
+image: {{ printf "%s:%s" (required "set image.repository to where you pushed the image built from deploy/Dockerfile" .Values.image.repository) (.Values.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+{{- end }}
+
+{{/* A container that runs as root and gets no GPU. Takes a list of the capabilities that it keeps. */}}
+{{- define "gpuwarden.asRoot" -}}
+env: [{name: NVIDIA_VISIBLE_DEVICES, value: void}]
+securityContext:
+  runAsNonRoot: false
+  runAsUser: 0
+  runAsGroup: 0
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL], add: {{ toJson . }}}
+{{- end }}
