@@ -1,5 +1,5 @@
 # Sourced by node.sh. $TRACKING is how Slurm follows a job's processes: `linuxproc`, or `cgroup` (version 1).
-# $GRES and $GRES_CONF give the node made-up GPUs, and $SLURM_EXTRA has further lines for slurm.conf.
+# $GRES, $GRES_CONF and $GRES_TYPES give the node made-up GPUs. $SLURM_EXTRA has further lines for slurm.conf.
 mkdir state spool munge
 head -c 128 /dev/urandom | install -m 600 /dev/stdin munge/key
 munged --force --key-file=munge/key --{socket="$PWD"/munge/socket,pid-file="$PWD"/munge/pid} \
@@ -24,7 +24,7 @@ ${SLURM_EXTRA:-}
 END
 
 if [ "${GRES:-}" ]; then
-    printf '%s\n' GresTypes=gpu,shard SelectType=select/cons_tres SelectTypeParameters=CR_CPU \
+    printf '%s\n' "GresTypes=${GRES_TYPES:-gpu}" SelectType=select/cons_tres SelectTypeParameters=CR_CPU \
         SlurmdParameters=config_overrides >>"$SLURM_CONF"
     echo "$GRES_CONF" >gres.conf
     mount -t tmpfs -o mode=755 tmpfs /dev
@@ -41,6 +41,7 @@ if [ "$TRACKING" = cgroup ]; then
     trap 'scancel --partition=all; wait_for find cgroup/freezer -depth -type d -path "*/slurm_$node*" -delete' EXIT
 fi
 
+printf 'SLURM_CONF=%q\n' "$SLURM_CONF" >>/etc/default/gpuwarden-health
 slurmctld -D &
 slurmd -D -N "$node" &
 wait_for sh -c 'sinfo --noheader --format=%t | grep -x idle'

@@ -137,16 +137,16 @@ def test_processes_get_the_names_of_their_allocations(folder, reader, monkeypatc
         assert [process.owner.workload for process in part.processes] == named
 
 
-def test_the_exporter_follows_the_folder_and_logs_what_it_cannot_use(folder, simulate, serve, capfd):
+def test_the_exporter_follows_the_folder_and_logs_what_it_cannot_use(folder, simulate, serve):
     host = simulate({"minor": 1, "mig": [{"placement": 0}, {"placement": 1, "uuid": "MIG-b"}]}, {"minor": 0})
     write(str(folder), "pod", [Job("a/b", devices=("minor:1/at:1:1g10gb",))])
-    assert "MIG-b" not in host.run("pick", env={"GPUWARDEN_ALLOCATIONS": str(folder)}).stdout
     host.env["GPUWARDEN_ALLOCATIONS"] = str(folder)
+    assert "allocated to job a/b" in host.run("pick", env={"CUDA_VISIBLE_DEVICES": "MIG-b"}).stderr
     (folder / "1").write_text("7")
     exporter = serve(host)
     occupied = lambda: [exporter.scrape().get("slots_occupied", gpu=gpu) for gpu in (0, 1)]  # noqa: E731
     eventually(lambda: occupied() == [1, 0])
-    assert f"{folder}/1: 1: on this host a number could mean" in exporter.log.read_text()
+    assert f"{folder}/1: 1: on this host a number could mean" in exporter.log()
     (folder / "pod").unlink()
     eventually(lambda: occupied() == [0, 0])
 

@@ -59,7 +59,7 @@ def test_pods_gpus_and_names_through_a_restart():
         eventually(lambda: d not in jobs(), 60)
 
         # As on newer kubelets, the exporter cannot list the pods' logs.
-        pid = node.run("sleep 600 &>/dev/null & echo $!").strip()
+        pid = node.run("(sleep 600 &>/dev/null & echo $!)").strip()
         node.run(f"echo 0::/kubepods/pod{before[b].aliases[0]} >cgroup && mount --bind cgroup /proc/{pid}/cgroup")
         node.run("chmod 750 /var/log/pods")
         labels = node.process_info(int(pid), DAEMON)

@@ -52,7 +52,7 @@ def test_jobs_arrays_and_idle_allocations():
 def test_shards_share_a_gpu_and_a_job_without_steps_is_swept():
     gres_conf = "Name=gpu File=/dev/nvidia1\nName=shard Count=4"
     settings = {"GRES": "gpu:1,shard:4", "GRES_CONF": gres_conf, "SLURM_EXTRA": f"{HOOKS},Contain"}
-    with start_node("slurm", GPUS, TRACKING="cgroup", **settings) as node:
+    with start_node("slurm", GPUS, TRACKING="cgroup", GRES_TYPES="gpu,shard", **settings) as node:
         for user in (NOBODY, DAEMON):
             node.run("salloc --no-shell --gres=shard:2", user)
         eventually(lambda: node.run("pgrep -cf '^slurmstepd: .*extern'") == "2\n")
@@ -62,9 +62,9 @@ def test_shards_share_a_gpu_and_a_job_without_steps_is_swept():
 
 
 def test_the_health_check():
-    check = f"HealthCheckProgram={HEALTH}\nHealthCheckInterval=1"
+    check = f"HealthCheckProgram={HEALTH}\nHealthCheckInterval=2"
     settings = {"GRES": "gpu:1", "GRES_CONF": "Name=gpu File=/dev/nvidia0", "SLURM_EXTRA": check}
-    with start_node("slurm", [{}], TRACKING="linuxproc", **settings) as node:
+    with start_node("slurm", [{}, {}], TRACKING="linuxproc", **settings) as node:
         name = node.run("sinfo --noheader --format=%N").strip()
         state = lambda: node.run("sinfo --noheader --format='%t %E'").strip()  # noqa: E731
         node.gpus.set(0, fail=15)
@@ -81,11 +81,13 @@ def test_the_health_check():
             return state()
 
         node.run(f"scontrol update NodeName={name} State=DRAIN Reason='new fans [ticket 7]'")
-        assert checked() == checked("EXPECT_GPUS=2") == "drain new fans [ticket 7]"
+        assert checked() == checked("EXPECT_GPUS=3") == "drain new fans [ticket 7]"
         node.run(f"scontrol update NodeName={name} State=RESUME")
-        assert "1 of 2" in (drained := checked())
+        assert "2 of 3" in (drained := checked())
         assert checked("EXPECT_GPUS=1 GPUWARDEN=/missing") == drained
         assert checked("GPUWARDEN=gpuwarden").startswith("idle")
+        node.gpus.set(1, hang=True)
+        assert checked("TIMEOUT=2s").startswith("idle")
         node.gpus.set(None, hang=True)
         assert checked("TIMEOUT=1s").startswith("idle")
         node.gpus.set(None, hang=False, fail=9)
