@@ -30,5 +30,9 @@ END
 confined=(setpriv --reuid=65534 --regid=65534 --clear-groups unshare --map-root-user --mount)
 "${confined[@]}" python -B "$(dirname "$0")/kubelet_peers.py" /run/kubelet/runtime.sock >peers.log 2>&1 &
 wait_for test -S /run/kubelet/runtime.sock
-while :; do "${confined[@]}" "$KUBELET" --config kubelet.yml || sleep 0.2; done &>kubelet.log &
+while :; do
+    "${confined[@]}" "$KUBELET" --config kubelet.yml &
+    echo $! >/run/kubelet.pid
+    wait $! || sleep 1
+done &>kubelet.log &
 wait_for grep -x ready peers.log

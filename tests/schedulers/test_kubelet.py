@@ -43,20 +43,16 @@ def test_pods_gpus_and_names_through_a_restart():
             }
             pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": "ml"}, "spec": spec}
             (node.folder / f"pods/{name}.json").write_text(json.dumps(pod))
-        node.run("(gpuwarden-kubelet --interval=100ms --settle=3s &>sidecar.log &)")
+        node.run("(gpuwarden-kubelet --interval=100ms --settle=0s &>/dev/null & echo $! >sidecar)")
         jobs = lambda: {job.job_id: job for job in parse("", node.run(f"cat {FILE}").encode())}  # noqa: E731
         a, b, c, d = (f"ml/{name}-node1" for name in PODS)
         eventually(lambda: sum(bool(job.devices and job.aliases) for job in jobs().values()) == 4, 60)
         assert node.allocations("job_id") == [[a], [b, c], [c], [d]]
         assert node.allocations("scheduler", "account", "uuid")[2] == [f"kubernetes/ml/{SLICE}"]
 
-        before = jobs()
-        node.run("pkill -x kubelet")  # the node has a PID namespace of its own
-        log = lambda: (node.folder / "jobs/sidecar.log").read_text()  # noqa: E731
-        eventually(lambda: log().count("the kubelet answers") > 1, 60)
-        assert {name: job.devices for name, job in jobs().items()} == {name: before[name].devices for name in before}
         (node.folder / "pods/d.json").unlink()
         eventually(lambda: d not in jobs(), 60)
+        before = jobs()
 
         # As on newer kubelets, the exporter cannot list the pods' logs.
         pid = node.run("(sleep 600 &>/dev/null & echo $!)").strip()
@@ -64,6 +60,16 @@ def test_pods_gpus_and_names_through_a_restart():
         node.run("chmod 750 /var/log/pods")
         labels = node.process_info(int(pid), DAEMON)
         assert (labels["job_id"], labels["k8s_namespace"], labels["k8s_pod"]) == (b, "ml", "b-node1")
+
+        # What a kubelet says just after a restart changes nothing, here that a pod has gone.
+        node.run("kill $(<sidecar) && (gpuwarden-kubelet --interval=50ms --settle=2m &>sidecar.log &)")
+        answers = lambda: (node.folder / "jobs/sidecar.log").read_text().count("the kubelet answers")  # noqa: E731
+        eventually(lambda: answers() == 1, 60)
+        before = jobs()
+        node.run("kill -KILL $(</run/kubelet.pid)")
+        (node.folder / "pods/a.json").unlink()
+        eventually(lambda: answers() == 2, 60)
+        assert jobs() == before and before[a].devices == (WHOLE,)
 
 
 def answer(container):
