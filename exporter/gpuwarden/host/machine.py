@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gpuwarden.host import clock, procfs
+from gpuwarden.host.allocations import Allocations
 from gpuwarden.host.owners import Owners
 from gpuwarden.host.users import UserNames
 from gpuwarden.model import Allocation, Gpu, Moment
@@ -35,3 +36,6 @@ class Machine:
 
     def owners(self, names: UserNames, workloads: bool) -> Owners:
         return Owners(names, workloads)
+
+    def allocations(self, names: UserNames, for_own_job: bool, explain: bool) -> Allocations:
+        return Allocations(names, for_own_job, explain)

@@ -27,6 +27,8 @@ class Sampler:
     def __init__(self, plan: ReadingPlan, library: NvmlLibrary) -> None:
         self._plan, self._library, self._machine = plan, library, library.machine
         self._names = UserNames()
+        exporting = plan.process_detail and bool(plan.collectors)  # only the exporter has a log
+        self._allocations = self._machine.allocations(self._names, plan.for_own_job, explain=exporting)
         self._gpus: list[GpuLifecycle] = []
         self._started = False
         self._driver: tuple[str, str, int] | None = None  # its version, CUDA's, and the number of GPUs
@@ -56,6 +58,8 @@ class Sampler:
         gpus = self._with_allocations(gpus)
         if fault:
             gpus = [gpu.down(fault.message)._replace(xids=gpu.xids) for gpu in gpus]
+        else:
+            gpus = list(self._allocations.add_to(gpus))
         return Snapshot(taken, time.monotonic() - started, fault, driver_version, cuda_version, tuple(gpus), denied)
 
     def last_xids(self) -> Snapshot:

@@ -6,6 +6,7 @@ h100: &h100
   name: NVIDIA H100 80GB HBM3
   uuid: auto
   bus: auto # its number on the PCI bus
+  minor: auto # the N of /dev/nvidiaN
   vbios: 96.00.99.00.0D
   compute_mode: default
   temperature: 40
@@ -20,7 +21,7 @@ h100: &h100
   fabric: null # with NVSwitches: not_started, in_progress or completed
   processes: []
   allocations: [] # of {job_id, user, uid, scheduler, account, partition, gpu_instance}
-  mig: null # or a list of {profile, memory, gpu_instance, compute_instance, uuid, orphaned_memory}
+  mig: null # or a list of {profile, memory, gpu_instance, compute_instance, placement, uuid, orphaned_memory}
   mig_capable: true
   mig_pending: auto # whether MIG will be on after the next reset
   utilization: auto

@@ -25,7 +25,7 @@ _ALLOCATION: Entry = {"job_id": "", "user": "", "uid": None, "scheduler": "slurm
 _ALLOCATION |= {"gpu_instance": None}
 _PROCESS |= Workload()._asdict()
 _MIG_DEVICE: Entry = {"profile": "1g.10gb", "memory": "10GiB", "gpu_instance": None, "compute_instance": 0}
-_MIG_DEVICE |= {"uuid": "auto", "orphaned_memory": 0}
+_MIG_DEVICE |= {"uuid": "auto", "placement": None, "orphaned_memory": 0}
 
 _KINDS = "compute", "graphics", "both", "mps_client"
 _CONVERTERS: dict[str, Callable[[str], object]] = {
