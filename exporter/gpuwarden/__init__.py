@@ -13,6 +13,7 @@ __all__ = [
     "Device",
     "DriverError",
     "GpuwardenError",
+    "Limit",
     "NoGpuError",
     "PrometheusError",
     "Snapshot",
@@ -20,7 +21,9 @@ __all__ = [
     "compute_mode",
     "device_properties",
     "enforce_time_limit",
+    "release_gpus",
     "require_shared",
+    "reserved_gpus",
     "select_coldest_gpu",
     "select_coldest_gpus",
     "snapshot",
@@ -33,7 +36,9 @@ if TYPE_CHECKING:
         compute_mode,
         device_properties,
         enforce_time_limit,
+        release_gpus,
         require_shared,
+        reserved_gpus,
         select_coldest_gpu,
         select_coldest_gpus,
         snapshot,
@@ -41,6 +46,7 @@ if TYPE_CHECKING:
     from gpuwarden.cluster.prometheus import PrometheusError
     from gpuwarden.cluster.utilization import ClusterUtilization
     from gpuwarden.errors import ConfigError, DriverError, GpuwardenError
+    from gpuwarden.launch.watchdog import Limit
     from gpuwarden.model import ComputeMode, Snapshot
     from gpuwarden.sharing.choice import NoGpuError
     from gpuwarden.sharing.devices import Device

@@ -1,10 +1,9 @@
 """The two programs' entry points: they find the subcommand, and turn failures into a line and a status.
 
-A subcommand is a module with `configure(parser)` and `main(options) -> int`. Only the one that runs is imported.
+Only the subcommand that runs is imported.
 """
 
 import gc
-import importlib
 import os
 import signal
 import sys
@@ -13,18 +12,15 @@ from typing import NoReturn
 
 from gpuwarden import __version__
 from gpuwarden.commands.arguments import Parser
+from gpuwarden.commands.catalog import COMMANDS, parser_of
 from gpuwarden.errors import ConfigError, GpuwardenError
+from gpuwarden.streams import fill_closed, write_notice
 
-COMMANDS = {
-    "serve": "run the Prometheus exporter",
-    "status": "show the GPUs and who holds them",
-    "pick": "print the best GPU to take, for CUDA_VISIBLE_DEVICES",
-    "run": "pick and reserve GPUs, and run a command on them",
-    "check": "check that the compute mode is what a program needs",
-    "health": "check that every GPU is fit for work, and say what to do if not",
-    "init": "write out the rules, dashboards and example configuration",
-    "demo": "run a simulated cluster under a real Prometheus and Alertmanager",
-}
+EXAMPLES = """
+gpuwarden status --watch
+gpuwarden run --free --wait -- python train.py
+gpuwarden reserve --for 4h --note "demo at five"
+"""
 
 
 def main() -> NoReturn:
@@ -40,34 +36,35 @@ def sensor() -> int:
 
 
 def _exit_status(program: str, command: Callable[[], int]) -> int:
+    fill_closed()
     try:
         try:
             return command()
         finally:
-            print(end="", flush=True)  # unlike sys.stdout.flush(), this allows for a closed stream
+            sys.stdout.flush()
     except GpuwardenError as error:
-        print(f"{program}: {error}", file=sys.stderr)
+        write_notice(f"{program}: {error}\n")
         return error.exit_status
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
+    except OSError as error:  # such as a full disk under stdout
+        write_notice(f"{program}: {error}\n")
+        return 1
 
 
 def _dispatch(arguments: Sequence[str]) -> int:
     if not arguments or arguments[0] not in COMMANDS:
         _explain_usage(arguments)
-    summary = COMMANDS[arguments[0]]
-    command = importlib.import_module(f"gpuwarden.commands.{arguments[0]}")
-    parser = Parser(prog=f"gpuwarden {arguments[0]}", description=f"{summary[0].upper()}{summary[1:]}.")
-    parser.allow_abbrev = False
-    command.configure(parser)
+    command, parser = parser_of(arguments[0])
     status: int = command.main(parser.parse_args(arguments[1:]))
     return status
 
 
 def _explain_usage(arguments: Sequence[str]) -> NoReturn:
     parser = Parser(prog="gpuwarden", description="Watch, pick and share NVIDIA GPUs.")
+    parser.examples = EXAMPLES
     parser.add_argument("--version", action="version", version=f"gpuwarden {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, summary in COMMANDS.items():

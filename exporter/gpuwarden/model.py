@@ -143,6 +143,9 @@ class Gpu(NamedTuple):
     fabric_ready: bool | None = None  # whether it has joined its NVSwitches, if it has any
     memory_is_numa: bool = False  # as on Grace, where the kernel keeps its page cache there too
     allocations: tuple[Allocation, ...] = ()  # of the GPU and of its MIG devices
+    capability: tuple[int, int] | None = None  # this and the next two are read only for choosing among GPUs
+    nvlink_peers: tuple[str, ...] = ()  # the PCI addresses of the GPUs and switches at the far ends of its links
+    cpu_node: int | None = None  # the NUMA node that it is nearest to
     # The verdicts, which `policy.verdicts.judge` fills in.
     holders: int | None = None  # how many compete for the GPU, or for its most crowded MIG device
     users: int | None = None  # distinct owners of holders

@@ -11,6 +11,12 @@ T = TypeVar("T")
 
 
 class Parser(argparse.ArgumentParser):
+    examples = ""
+
+    def format_help(self) -> str:
+        lines = "".join(f"  {line}\n" for line in self.examples.strip().splitlines())
+        return super().format_help() + (lines and f"\nexamples:\n{lines}")
+
     def error(self, message: str) -> NoReturn:
         raise ConfigError(f"{message} (see `{self.prog} --help`)")
 
@@ -34,7 +40,8 @@ def _parse_count(text: str) -> int:
 
 
 count = option_type(_parse_count)
-duration, size = option_type(units.parse_duration), option_type(units.parse_size)
+duration, size = option_type(units.parse_duration), option_type(units.parse_memory)
+capability = option_type(units.parse_capability)
 
 
 def add_policy_option(parser: argparse.ArgumentParser) -> None:

@@ -7,6 +7,11 @@ from gpuwarden.model import ComputeMode
 from gpuwarden.policy.file import load_policy
 from gpuwarden.sharing.modes import require_mode
 
+EXAMPLES = """
+gpuwarden check --shared
+gpuwarden check --exclusive 0 1
+"""
+
 
 def configure(parser: ArgumentParser) -> None:
     need = parser.add_mutually_exclusive_group(required=True)

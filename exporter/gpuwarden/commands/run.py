@@ -5,8 +5,16 @@ from argparse import REMAINDER, ArgumentParser, Namespace
 
 from gpuwarden.commands import arguments, pick
 from gpuwarden.errors import ConfigError, GpuwardenError
-from gpuwarden.launch.relay import NOT_STARTED, run_command
-from gpuwarden.launch.tree import TimeLimit
+from gpuwarden.launch.relay import NOT_STARTED, end_like, run_command
+from gpuwarden.launch.tree import Member, TimeLimit
+from gpuwarden.sharing.picking import Pick, Terms
+from gpuwarden.streams import say
+
+EXAMPLES = """
+gpuwarden run -- python train.py
+gpuwarden run --free --wait --time-limit 8h -- python train.py
+gpuwarden run -n 4 --model h100 --wait 2h -- torchrun --nproc-per-node 4 train.py
+"""
 
 
 class NotStarted(GpuwardenError):
@@ -21,9 +29,9 @@ def configure(parser: ArgumentParser) -> None:
         "--time-limit",
         type=arguments.duration,
         metavar="DURATION",
-        help="then send SIGTERM to all that the command started",
+        help="then end the command and all that it started, with SIGTERM first",
     )
-    add("--kill-after", type=arguments.duration, metavar="DURATION", help="send SIGKILL this much later (default: 2s)")
+    add("--kill-after", type=arguments.duration, metavar="DURATION", help="send SIGKILL this much later (default: 30s)")
     add("command", nargs=REMAINDER, metavar="COMMAND", help="the program and its arguments")
 
 
@@ -33,12 +41,31 @@ def main(options: Namespace) -> int:
         raise ConfigError("no command to run, as in `gpuwarden run -- python train.py`")
     limit = _time_limit(options.time_limit, options.kill_after)
     try:
-        os.environ.update(pick.pick_as_asked(options, take=True).environment)
-        return run_command(command, limit)
+        return end_like(_run(pick.pick_as_asked(options, Terms(take=True)), command, limit))
     except ConfigError:
         raise
     except GpuwardenError as error:
         raise NotStarted(error) from None
+
+
+def _run(picked: Pick, command: list[str], limit: TimeLimit | None) -> int:
+    def leave(work: list[Member]) -> None:
+        from gpuwarden.sharing.keepers import keep_for
+
+        assert picked.hold
+        keep_for(picked.hold, work)
+
+    os.environ.update(picked.environment)
+    if not os.isatty(2):
+        return run_command(command, limit, leave)
+    from gpuwarden.sharing.meter import Meter
+
+    devices = [candidate.device for candidate in picked.chosen]
+    say(f"running on {', '.join(f'{device.label} ({device.gpu.name})' for device in devices)}")
+    meter = Meter([device.uuid for device in devices])
+    status = run_command(command, limit, leave)
+    say(meter.summary() + ("" if all(candidate.free for candidate in picked.chosen) else " (with the GPU's other jobs)"))
+    return status
 
 
 def _time_limit(seconds: float | None, kill_after: float | None) -> TimeLimit | None:

@@ -14,6 +14,8 @@ from gpuwarden.nvidia.plan import ReadingPlan
 from gpuwarden.policy.file import load_policy
 from gpuwarden.policy.limits import Policy
 from gpuwarden.sampling.supervisor import Supervisor
+from gpuwarden.sharing import board
+from gpuwarden.sharing.reservations import reservations_in, with_reservations
 from gpuwarden.state.host_state import HostState
 from gpuwarden.web import Server
 
@@ -54,13 +56,17 @@ class SamplingLoop:
             log.info("taking up the GPUs again")
         snapshot = Snapshot(now(), fault=_RELEASED) if released else self._driver.sample()
         self._state.released, self._state.restarts = released, self._driver.restarts
-        self._state.advance(snapshot, self._policy)
+        claims = reservations_in(board.read())
+        if "names" not in self._plan.collectors:
+            claims = [claim._replace(user="") for claim in claims]
+        self._state.advance(with_reservations(snapshot, claims), self._policy)
         self._publish()
         if not released:
             self._change_log.note(snapshot, [record.gpu for record in self._state.gpus.values()])
 
     def _publish(self) -> None:
-        self._server.publish(pages(self._exposition.render(self._state), self._state))
+        names = "names" in self._plan.collectors
+        self._server.publish(pages(self._exposition.render(self._state), self._state, self._policy, names))
 
     def _obey(self, number: int) -> None:
         if number == signal.SIGHUP:

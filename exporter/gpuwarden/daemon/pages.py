@@ -2,11 +2,12 @@
 
 import functools
 import html
+from collections.abc import Callable
 
 from gpuwarden import __version__
 from gpuwarden.metrics.encoder import CONTENT_TYPE
-from gpuwarden.model import Gpu
-from gpuwarden.policy import fitness
+from gpuwarden.model import Snapshot
+from gpuwarden.policy.limits import Policy
 from gpuwarden.state.host_state import HostState
 from gpuwarden.web import Page
 
@@ -14,20 +15,23 @@ _TEXT = "text/plain; charset=utf-8"
 _OK, _STARTING = Page(b"OK\n", _TEXT), Page(b"Waiting for the first sample\n", _TEXT, 503)
 _LANDING = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>gpuwarden</title>
-<style>:root {{color-scheme: light dark}} body {{font: 16px/1.5 system-ui; margin: 2em}}</style>
+<meta http-equiv="refresh" content="10"><title>gpuwarden</title>
+<style>:root {{color-scheme: light dark}} body {{font: 16px/1.5 system-ui; margin: 2em}} pre {{overflow: auto}}</style>
 <h1>gpuwarden {version}</h1>
 <p>{driver}</p>
-<ul>{gpus}</ul>
+<pre>{table}</pre>
 <p><a href="metrics">Metrics</a> &middot; <a href="-/healthy">Health</a> &middot; <a href="-/ready">Readiness</a></p>
 </html>
 """
 
 
-def pages(metrics: bytes, state: HostState) -> dict[str, Page]:
-    gpus = tuple((record.gpu.index, record.gpu.name, _condition(record.gpu)) for record in state.gpus.values())
+def pages(
+    metrics: bytes, state: HostState, policy: Policy | None = None, names: bool = True
+) -> dict[str, Page | Callable[[], Page]]:
+    gpus = tuple(record.gpu for record in state.gpus.values())  # with those that the driver no longer lists
+    host, driver = state.snapshot and state.snapshot._replace(gpus=gpus), _describe_driver(state)
     return {
-        "/": _landing(_describe_driver(state), gpus),
+        "/": functools.cache(lambda: _landing(driver, host, policy or Policy(), names)),
         "/metrics": Page(metrics, CONTENT_TYPE),
         "/-/healthy": _OK,
         # A host whose driver is down must still be scraped, so readiness does not wait for a good sample.
@@ -43,13 +47,9 @@ def _describe_driver(state: HostState) -> str:
     return f"The driver is up: version {snapshot.driver_version}, CUDA {snapshot.cuda_version or 'unknown'}."
 
 
-def _condition(gpu: Gpu) -> str:
-    return f"down ({gpu.fault})" if gpu.fault else f"unfit ({fitness.summary(gpu)})" if gpu.unfit else "up"
+def _landing(driver: str, host: Snapshot | None, policy: Policy, names: bool) -> Page:
+    from gpuwarden.daemon.table import draw_table  # most exporters are never asked
 
-
-@functools.lru_cache(maxsize=1)
-def _landing(driver: str, gpus: tuple[tuple[int, str, str], ...]) -> Page:
-    lines = (f"GPU {index}, {name or 'unknown'}: {condition}" for index, name, condition in gpus)
-    items = "".join(f"<li>{html.escape(line)}</li>" for line in lines)
-    body = _LANDING.format(version=__version__, driver=html.escape(driver), gpus=items)
+    table = draw_table(host, policy, names) if host and host.gpus else ""
+    body = _LANDING.format(version=__version__, driver=html.escape(driver), table=html.escape(table))
     return Page(body.encode(), "text/html; charset=utf-8")

@@ -13,6 +13,8 @@ class Stat(NamedTuple):
     command: str
     parent: int
     started: float  # seconds after boot
+    stopped: bool = False
+    group: int = 0  # its process group
 
 
 def read(root: str, pid: int, name: str) -> bytes:
@@ -34,7 +36,15 @@ def stat(root: str, pid: int) -> Stat | None:
     if len(fields) < 20:
         return None
     command = printable(head.partition(b"(")[2].decode(errors="replace"))
-    return Stat(command, int(fields[1]), int(fields[19]) / _TICKS_PER_SECOND)
+    return Stat(command, int(fields[1]), int(fields[19]) / _TICKS_PER_SECOND, fields[0] in (b"T", b"t"), int(fields[2]))
+
+
+def lineage(pid: int) -> list[int]:
+    """The process and its ancestors."""
+    pids = [pid]
+    while len(pids) < 64 and (found := stat("/", pids[-1])):  # /proc changes as it is read, so it could show a loop
+        pids.append(found.parent)
+    return pids
 
 
 def real_uid(root: str, pid: int) -> int | None:

@@ -4,14 +4,15 @@ import errno
 import os
 import resource
 import signal
-import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from gpuwarden.host import syscalls
+from gpuwarden.errors import GpuwardenError
+from gpuwarden.host import procfs, syscalls
 from gpuwarden.launch.tree import Member, TimeLimit, Tree
 from gpuwarden.launch.witness import Witness
+from gpuwarden.streams import say
 from gpuwarden.text import printable
 
 TIMED_OUT, NOT_STARTED, NOT_EXECUTABLE, NOT_FOUND = 124, 125, 126, 127  # as timeout(1) has them
@@ -20,8 +21,8 @@ _SIGNALS = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
 _SUSPENDING = signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU
 
 
-def run_command(command: Sequence[str], limit: TimeLimit | None) -> int:
-    """The command's exit status. If a signal ended it, the same signal ends this process."""
+def run_command(command: Sequence[str], limit: TimeLimit | None, leave: Callable[[list[Member]], None]) -> int:
+    """The command's exit status, negative for a signal. `leave` gets the processes that it left running, if any."""
     # Signals are blocked and fetched one by one, so none is lost and no handler interrupts anything.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
     on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if ignored, the kernel would discard the status
@@ -32,34 +33,78 @@ def run_command(command: Sequence[str], limit: TimeLimit | None) -> int:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         error = syscalls.execute(command)
         cause = "command not found" if error == errno.ENOENT else os.strerror(error)
-        print(f"gpuwarden: cannot run {command[0]!r}: {cause}", file=sys.stderr, flush=True)
+        say(f"cannot run {command[0]!r}: {cause}")
         return NOT_FOUND if error == errno.ENOENT else NOT_EXECUTABLE
 
-    if limit is None:
-        return _Relay(become_command).finish()
-    name = printable(os.path.basename(command[0]))
+    def supervise() -> int:
+        return _supervise(become_command, printable(os.path.basename(command[0])), limit, leave)
+
+    if limit:
+        Member.myself()
     if _has_other_family():
         # Their orphans would look like the command's, so leave the adopting to a process that has none.
-        Member.myself()
-        return _Relay(lambda: _run_limited(become_command, name, limit)).finish()
-    return _run_limited(become_command, name, limit)
+        return _Relay(lambda: end_like(supervise())).finish()
+    return supervise()
 
 
-def _run_limited(become_command: Callable[[], int], name: str, limit: TimeLimit) -> int:
-    myself = Member.myself()
+def end_like(status: int) -> int:
+    """The status to exit with. If a signal ended the command, the same signal ends this process."""
+    if status >= 0:
+        return status
+    # A shell leaves a loop at Ctrl-C only if its child died of the signal.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    _take_default_action(-status)
+    return 128 - status  # a container's first process is immune
+
+
+def _supervise(
+    become_command: Callable[[], int], name: str, limit: TimeLimit | None, leave: Callable[[list[Member]], None]
+) -> int:
     syscalls.adopt_orphans()
-    deadline = time.monotonic() + limit.seconds
-    syscalls.continue_after(limit.seconds)
     relay = _Relay(become_command)
-    while relay.status is None and (left := deadline - time.monotonic()) > 0:
-        relay.step(left)
-    relay.reap()
-    if relay.status is None:
-        relay.may_suspend = False
-        Tree(myself, spares=lambda pid: pid == relay.witness.pid).end(name, limit, relay.step)
+    if limit:
+        deadline = time.monotonic() + limit.seconds
+        syscalls.continue_after(limit.seconds)
+        while relay.status is None and (left := deadline - time.monotonic()) > 0:
+            relay.step(left)
         relay.reap()
-        relay.status = TIMED_OUT
-    return relay.finish()
+        if relay.status is None:
+            relay.may_suspend = False
+            (family := _Family(relay)).end(name, limit)
+            while not family.kill():
+                pass
+            return TIMED_OUT
+    status = relay.finish()
+    with suppress(GpuwardenError):  # without our own /proc, they cannot be found
+        if _has_children() and (work := Tree(Member.myself()).members()):
+            leave(work)
+    return status
+
+
+class _Family(Tree):
+    """Our own descendants. We adopt the orphans, so the kernel can tell for certain when none is left."""
+
+    def __init__(self, relay: "_Relay") -> None:
+        super().__init__(Member.myself(), spares=lambda pid: pid == relay.witness.pid)
+        self._relay = relay
+
+    def _gone(self) -> bool:
+        self._relay.reap()
+        if self._relay.status is not None:
+            self._relay.witness.dismiss()
+        return not _has_children()
+
+    def _pause(self, seconds: float) -> None:
+        self._relay.step(seconds)
+
+    def _kill(self, members: list[Member]) -> None:
+        super()._kill(members)
+        # A script that keeps restarting itself has a new pid before /proc is read through. This list is quicker,
+        # and a child's pid is its own until we reap it.
+        for pid in map(int, reversed(procfs.read("/", os.getpid(), f"task/{os.getpid()}/children").split())):
+            if not self._spares(pid):
+                with suppress(PermissionError):
+                    os.kill(pid, signal.SIGKILL)
 
 
 class _Relay:
@@ -84,12 +129,7 @@ class _Relay:
         while self.status is None:
             self.step(86400)
         self.witness.dismiss()
-        if self.status >= 0:
-            return self.status
-        # A shell leaves a loop at Ctrl-C only if its child died of the signal.
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        _take_default_action(-self.status)
-        return 128 - self.status  # a container's first process is immune
+        return self.status
 
     def step(self, timeout: float) -> None:
         """Deal with the next signal, if one comes in time."""
@@ -147,8 +187,12 @@ def _undo_python_start_up() -> None:
 
 def _has_other_family() -> bool:
     """A shell that executed us may have left us children, and a container's first process gets every orphan."""
+    return _has_children() or os.getpid() == 1
+
+
+def _has_children() -> bool:
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
-        return os.getpid() == 1
+        return False
     return True

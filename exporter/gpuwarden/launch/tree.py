@@ -11,9 +11,14 @@ from typing import NamedTuple
 
 from gpuwarden.errors import GpuwardenError
 from gpuwarden.host import procfs, syscalls
+from gpuwarden.streams import say
 from gpuwarden.units import format_duration
 
-KILL_AFTER = 2.0
+# These wait for their commands, and pass no signal on.
+_SHELLS = {"sh", "ash", "bash", "busybox", "csh", "dash", "fish", "ksh", "tcsh", "zsh"}
+# These carry a job's output, and end by themselves after it. Ended before, they would break its pipe.
+_FILTERS = {"awk", "cat", "gawk", "grep", "gzip", "logger", "mawk", "sed", "tee", "ts"}
+KILL_AFTER = 30.0
 POLL_INTERVAL = 0.05
 KILL_PATIENCE = 10.0  # freeing a large GPU context takes seconds; a process in a stuck driver call never ends
 
@@ -36,6 +41,23 @@ class Member(NamedTuple):
         # A process whose first thread has ended also shows as a zombie.
         ended = b"\nState:\tZ" in status and b"\nThreads:\t1\n" in status
         return stat is not None and stat.started == self.started and not ended
+
+    def passes_nothing_on(self) -> bool:
+        """Whether SIGTERM has to go to its children too."""
+        ignored = procfs.read("/", self.pid, "status").partition(b"\nSigIgn:")[2].partition(b"\n")[0]
+        return self._program() in _SHELLS or bool(int(ignored or b"0", 16) >> signal.SIGTERM - 1 & 1)
+
+    def carries_output(self) -> bool:
+        return self._program() in _FILTERS and self._link("fd/0").startswith("pipe:")
+
+    def _program(self) -> str:
+        stat = procfs.stat("/", self.pid)  # a script's short name is its own, but another user's `exe` is closed
+        return os.path.basename(self._link("exe")).removesuffix(" (deleted)") or (stat.command if stat else "")
+
+    def _link(self, name: str) -> str:
+        with suppress(OSError):
+            return os.readlink(f"/proc/{self.pid}/{name}")
+        return ""
 
     def send(self, number: int) -> None:
         # The handle is opened before the check, so it cannot be that of a process that took over the pid.
@@ -75,62 +97,84 @@ class TimeLimit(NamedTuple):
 
 
 class Tree:
-    """A process and its descendants, less the caller and any that `spares` names by pid."""
+    """Processes and their descendants, less the caller and any that `spares` names by pid."""
 
-    def __init__(self, root: Member, spares: Callable[[int], bool] = lambda pid: False) -> None:
-        self._known = [root]
+    def __init__(self, *roots: Member, spares: Callable[[int], bool] = lambda pid: False) -> None:
+        self._known = list(roots)
         self._spares = spares
+        self._parents: dict[Member, int] = {}
+        self._warned: set[Member] = set()
 
-    def end(self, name: str, limit: TimeLimit, pause: Callable[[float], object] = time.sleep) -> None:
-        """Send SIGTERM, then SIGKILL to what is left, and say why. `pause` waits for at most so many seconds."""
-        members = self._members()
-        _say(f"{name} reached its time limit of {format_duration(limit.seconds)}: sending SIGTERM to {_count(members)}")
-        for member in members:
-            member.send(signal.SIGTERM)
-            member.send(signal.SIGCONT)  # a stopped process cannot act on the first
-        if not (members := self._wait(limit.kill_after, pause)):
+    def end(self, name: str, limit: TimeLimit) -> None:
+        """End it because of its time limit, and say so."""
+        say(f"{name} reached its time limit of {format_duration(limit.seconds)}: sending SIGTERM")
+        if self.terminate(limit.kill_after):
             return
-        _say(f"still running after {format_duration(limit.kill_after)}: sending SIGKILL to {_count(members)}")
-        if members := self._wait(KILL_PATIENCE, pause, signal.SIGKILL):
-            pids = ", ".join(str(member.pid) for member in members)
-            _say(f"could not end pid {pids}: stuck in the kernel, or running as another user")
+        say(f"still running after {format_duration(limit.kill_after)}: sending SIGKILL to {_count(self.members())}")
+        if not self.kill():
+            pids = ", ".join(str(member.pid) for member in self.members())
+            say(f"could not end pid {pids}: stuck in the kernel, or running as another user")
 
-    def _wait(self, seconds: float, pause: Callable[[float], object], number: int | None = None) -> list[Member]:
-        """Who is left after this long, if each is sent the signal whenever it is seen."""
-        deadline = time.monotonic() + seconds
-        # One look can miss a process that is changing parents.
-        while members := self._members() or self._members():
-            if (left := deadline - time.monotonic()) <= 0:
-                break
-            if number:
-                for member in members:
-                    member.send(number)
-            pause(min(left, POLL_INTERVAL))
-        return members
+    def terminate(self, seconds: float) -> bool:
+        """Send SIGTERM from the top down, so that a program can save while its workers live. Says whether all ended."""
+        members = self.members()
+        self._warn(members, through_shells=True)
+        for member in members:
+            member.send(signal.SIGCONT)  # a stopped process cannot act on SIGTERM
+        # What a shell starts from now on is its cleaning up.
+        return self._wait(seconds, lambda members: self._warn(members, through_shells=False))
 
-    def _members(self) -> list[Member]:
+    def kill(self) -> bool:
+        """Says whether all ended."""
+        return self._wait(KILL_PATIENCE, self._kill)
+
+    def members(self) -> list[Member]:
         """Parents first. Those seen before stay members even if the root has ended."""
-        children = defaultdict(list)
+        children, parents = defaultdict(list), {}
         for pid in map(int, filter(str.isdecimal, os.listdir("/proc"))):
             if stat := procfs.stat("/", pid):
-                children[stat.parent].append(Member(pid, stat.started))
-        found: dict[Member, None] = {}
+                children[stat.parent].append(member := Member(pid, stat.started))
+                parents[member] = stat.parent
+        found: dict[Member, int] = {}
         queue = list(self._known)
         for member in queue:
             # Checked after the listing, so that its pid was its own all the while.
             if member not in found and member.running():
-                found[member] = None
+                found[member] = parents.get(member, 0)
                 queue += children[member.pid]
-        self._known = list(found)
+        self._known, self._parents = list(found), found
         return [member for member in found if member.pid != os.getpid() and not self._spares(member.pid)]
+
+    def _warn(self, members: list[Member], through_shells: bool) -> None:
+        shielding, due = {member.pid for member in members}, []
+        for member in members:
+            if member not in self._warned and self._parents[member] not in shielding and not member.carries_output():
+                due.append(member)
+                if through_shells and member.passes_nothing_on():
+                    shielding.remove(member.pid)
+        self._warned.update(due)
+        for member in due:
+            member.send(signal.SIGTERM)
+
+    def _kill(self, members: list[Member]) -> None:
+        for member in members:
+            member.send(signal.SIGKILL)
+
+    def _wait(self, seconds: float, act: Callable[[list[Member]], None]) -> bool:
+        deadline = time.monotonic() + seconds
+        while (members := self.members()) or not self._gone():
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            act(members)
+            self._pause(min(left, POLL_INTERVAL))
+        return True
+
+    def _gone(self) -> bool:
+        return not self.members()  # one look can miss a process that is changing parents
+
+    def _pause(self, seconds: float) -> None:
+        time.sleep(seconds)
 
 
 def _count(members: list[Member]) -> str:
     return "1 process" if len(members) == 1 else f"{len(members)} processes"
-
-
-def _say(message: str) -> None:
-    # A closed, full or paused stream must not save the job.
-    with suppress(OSError):
-        if select.select([], [2], [], 0.1)[1]:
-            os.write(2, f"gpuwarden: {message}\n".encode())

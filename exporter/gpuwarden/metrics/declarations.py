@@ -112,6 +112,8 @@ device.add("users", "Distinct owners of holders.", lambda g: g.users)
 device.add("slots", "What jobs can be given: 1, one for each MIG device, or 0 if it is prohibited or unfit.",
            lambda g: None if (slots := g.slots) is None else len(slots))
 device.add("slots_occupied", "Slots that a job could not have to itself.", _slots_occupied)
+device.add("reservation_info", "1 for each user who has reserved it, with `reserve`, `run` or the Python API.",
+           lambda g: {one.user: 1 for one in g.allocations if not one.scheduler}, "user")
 device.add("unfit", "1 for each reason why the GPU must get no new work. Absent while it is fit.",
            lambda g: dict.fromkeys(g.unfit, 1), "reason")
 device.add("undersized", "1 with under a quarter of the memory of the host's largest GPU, else absent.",

@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 import pynvml
 
@@ -19,6 +20,7 @@ from gpuwarden.nvidia.processes import describe, read_entries, read_memory
 from gpuwarden.nvidia.profiling import Profiler, has_gpm
 from gpuwarden.nvidia.readings import COLDEST, HOTTEST
 from gpuwarden.nvidia.telemetry import Telemetry
+from gpuwarden.nvidia.topology import read_placement
 from gpuwarden.nvidia.utilization import UtilizationMeter
 from gpuwarden.units import MIB
 
@@ -43,6 +45,7 @@ class GpuReader:
     ) -> None:
         self.card, self._machine, self._plan, self._owners = card, machine, plan, owners
         self._samples = 0
+        self._placement: dict[str, Any] = {}
         self._mig_enabled = self._read_mig_mode()
         self._doubt_mig_mode = "mig_mode" in card.failures
         profiling = "gpm" in plan.collectors and has_gpm(card)
@@ -66,6 +69,9 @@ class GpuReader:
             card.needs_reset = False
             self._fabric_ready = card.try_read("fabric", self._read_fabric)
         gpu = self._read_core(identity, now, slow)
+        if self._plan.capability or self._plan.topology:
+            self._placement = self._placement or read_placement(card, self._plan)
+            gpu = gpu._replace(**self._placement)
         readings = self._telemetry.read(slow)
         self._limits.apply(readings, gpu.temperature, slow)
         utilization, processes = None, gpu.processes

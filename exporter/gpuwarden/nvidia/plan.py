@@ -29,6 +29,8 @@ class ReadingPlan(NamedTuple):
     utilization: Literal["none", "in_use", "all"] = "none"  # of which GPUs
     process_detail: bool = False  # each process's utilization and workload
     for_own_job: bool = False  # leave out what is allocated to the job that this process is in
+    capability: bool = False
+    topology: bool = False  # NVLink peers and the NUMA node
     interval: float = 10.0
     timeout: float = 5.0
     exiting: bool = False  # the process ends right after, which lets go of the GPUs sooner than the driver's own call

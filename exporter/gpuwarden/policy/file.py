@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from gpuwarden.model import ComputeMode
 from gpuwarden.policy.limits import GpuLimits, Policy, Rule
-from gpuwarden.units import parse_duration, parse_size
+from gpuwarden.units import parse_duration, parse_memory
 
 if TYPE_CHECKING:
     from gpuwarden.configfile import Setting
@@ -40,6 +40,8 @@ def _read_override(entry: "Setting") -> Rule:
     for key in settings.keys() & GpuLimits._fields:
         if match.keys() & {"users", "commands"}:
             settings[key].fail("describes a GPU, so it cannot be set under a `users` or `commands` match")
+    if "max_gpus" in settings and match.keys() - {"hosts", "users", "groups"}:
+        settings["max_gpus"].fail("describes a user of a host, so it can be matched only by host and user")
     return Rule(match, _read_values(settings))
 
 
@@ -78,7 +80,8 @@ def _parse_limit(text: str) -> float:
 _READERS: dict[str, Callable[["Setting"], Any]] = {
     "compute_mode": lambda setting: ComputeMode(setting.choice(list(ComputeMode))),
     "max_users": lambda setting: setting.parse(_parse_count),
+    "max_gpus": lambda setting: setting.parse(_parse_count),
     "time_limit": lambda setting: setting.parse(_parse_limit),
     "idle_limit": lambda setting: setting.parse(_parse_limit),
-    "idle_memory": lambda setting: setting.parse(parse_size),
+    "idle_memory": lambda setting: setting.parse(parse_memory),
 }

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from gpuwarden.model import ComputeMode, Gpu, Process, ProcessKind
+from gpuwarden.model import ComputeMode, Gpu, Owner, Process, ProcessKind
 from gpuwarden.units import GIB
 
 BUILT_IN = {"time_limit": 7 * 86400.0, "idle_limit": 3600.0, "idle_memory": GIB}
@@ -35,6 +35,11 @@ class Policy(NamedTuple):
     def for_gpu(self, gpu: Gpu) -> GpuLimits:
         values = self._values(gpu, None)
         return GpuLimits(values.get("compute_mode"), values.get("max_users"))
+
+    def max_gpus(self, uid: int, user: str) -> int | None:
+        """How many of this host's GPUs one user is given at once."""
+        most: int | None = self._values(Gpu(-1), Process(0, ProcessKind.COMPUTE, Owner(uid, user))).get("max_gpus")
+        return most
 
     def for_process(self, gpu: Gpu, process: Process) -> ProcessLimits:
         if process.kind in (ProcessKind.GRAPHICS, ProcessKind.MPS_SERVER):

@@ -1,4 +1,4 @@
-"""Snapshots of this host with their verdicts, once or again and again. A driver that is down is an error."""
+"""Snapshots of this host with their verdicts, once or again and again."""
 
 import signal
 import time
@@ -13,20 +13,18 @@ from gpuwarden.state.fatal_xids import FatalXids
 
 
 def look(plan: ReadingPlan) -> Snapshot:
-    return FatalXids().judged(_working(read_once(plan)))
+    """A driver that is down is an error."""
+    return FatalXids().judged(working(read_once(plan)))
 
 
 def keep_looking(plan: ReadingPlan) -> Generator[Snapshot, None, None]:
-    """Looks after the first come from a child process. In this one, a stuck GPU would keep a thread for each."""
-    with signals_deferred():
-        first = look(plan)
-    yield first
+    """Through a child process, which is replaced if the driver crashes or sticks. A snapshot may have a fault."""
     from gpuwarden.sampling.supervisor import Supervisor
 
     xids = FatalXids()
     with Supervisor(plan) as driver:
         while True:
-            yield xids.judged(_working(driver.sample(probe_deadline=time.monotonic() + plan.timeout)))
+            yield xids.judged(driver.sample(probe_deadline=time.monotonic() + plan.timeout))
 
 
 @contextmanager
@@ -39,7 +37,7 @@ def signals_deferred() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _working(snapshot: Snapshot) -> Snapshot:
+def working(snapshot: Snapshot) -> Snapshot:
     if snapshot.fault:
         raise DriverError(f"no working NVIDIA driver: {snapshot.fault.message}")
     return snapshot

@@ -6,6 +6,7 @@ from gpuwarden.model import Allocation, Gpu, Process, Slot
 from gpuwarden.policy.free import blocking
 from gpuwarden.policy.holders import holding
 from gpuwarden.sharing.reservations import Reservation, starting
+from gpuwarden.units import format_time
 
 MAX_NAMED = 3
 
@@ -27,6 +28,11 @@ def describe_holders(gpu: Gpu, slots: Iterable[Slot], reservations: Iterable[Res
     if reservers:
         parts.append(f"reserved by {_some(list(dict.fromkeys(reservers)))}")
     return ", ".join(parts)
+
+
+def describe_booking(booking: Reservation) -> str:
+    note = f" ({booking.note})" if booking.note else ""
+    return f"reserved by {booking.user or 'another user'} until {format_time(booking.until or 0)}{note}"
 
 
 def describe_allocations(allocations: Iterable[Allocation]) -> str:

@@ -1,56 +1,83 @@
-"""From a request to a job's environment: look, choose, perhaps wait, perhaps reserve. It prints and sets nothing."""
+"""From a request and one look to a job's environment: choose, and perhaps reserve. It prints and sets nothing."""
 
+import os
 import time
-from collections.abc import Callable
-from contextlib import closing
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from gpuwarden.model import Snapshot
 from gpuwarden.nvidia.plan import ReadingPlan
 from gpuwarden.policy.limits import Policy
-from gpuwarden.sampling.look import keep_looking, signals_deferred
-from gpuwarden.sharing.choice import Candidate, GpuRequest, NoGpuError, choose, survey
-from gpuwarden.sharing.devices import ORDER, PCI_ORDER, VISIBLE, in_pci_order, visible_devices
-from gpuwarden.sharing.reservations import list_reservations
+from gpuwarden.sampling.look import signals_deferred
+from gpuwarden.sharing import board
+from gpuwarden.sharing.choice import Candidate, GpuRequest, choose, held_by, quota_of, survey
+from gpuwarden.sharing.devices import ORDER, PCI_ORDER, VISIBLE, devices_of, in_pci_order, visible_devices
+from gpuwarden.sharing.reservations import reservations_in
 
-RETRY_INTERVAL = 1.0
+if TYPE_CHECKING:
+    from gpuwarden.sharing.reserving import Hold
+
+# Gives the devices that are due to those ahead in the queue.
+Queue = Callable[[Snapshot, Sequence[board.Post]], Collection[str]]
+
+
+class Terms(NamedTuple):
+    wait: float = 0
+    take: bool = False  # reserve the GPUs
+    since: int | None = None  # when the command was given, as a ticket counts
+    booked_for: float | None = None
+    note: str = ""
 
 
 class Pick(NamedTuple):
     chosen: list[Candidate]
     environment: dict[str, str]
+    hold: "Hold | None" = None
 
 
-def pick(
-    request: GpuRequest, policy: Policy, *, wait: float, take: bool, on_refusal: Callable[[str, float], None]
-) -> Pick:
-    """With `take`, also reserve the GPUs. While it waits, `on_refusal` gets the reason and the seconds left."""
-    deadline = time.monotonic() + wait
-    plan = ReadingPlan(
-        utilization="none" if request.free_only else "in_use", for_own_job=True, exiting=not (take or wait)
+def plan_for(request: GpuRequest, terms: Terms) -> ReadingPlan:
+    return ReadingPlan(
+        utilization="none" if request.free_only else "in_use",
+        for_own_job=True,
+        exiting=not (terms.take or terms.wait),
+        capability=request.min_capability is not None,
+        topology=request.gpus > 1,
     )
-    with closing(keep_looking(plan)) as snapshots:
-        while True:
-            try:
-                return (_take if take else _choose)(next(snapshots), request, policy)
-            except NoGpuError as refusal:
-                if refusal.hopeless or (left := deadline - time.monotonic()) <= 0:
-                    raise
-                on_refusal(str(refusal), left)
-                time.sleep(min(left, RETRY_INTERVAL))
 
 
-def _choose(snapshot: Snapshot, request: GpuRequest, policy: Policy) -> Pick:
-    chosen = choose(survey(visible_devices(snapshot), policy, list_reservations()), request)
+def attempt(snapshot: Snapshot, request: GpuRequest, policy: Policy, terms: Terms, queue: Queue) -> Pick:
+    if not terms.take:
+        return _choose(snapshot, request, policy, board.glance(), queue)
+    from gpuwarden.sharing.reserving import Hold, taking_turns  # `pick` need not import `socket`
+
+    while True:
+        with signals_deferred(), taking_turns():
+            before = board.read()
+            chosen, environment, _ = _choose(snapshot, request, policy, before, queue)
+            until = None if terms.booked_for is None else int(time.time() + terms.booked_for) + 1
+            hold = Hold((one.device.uuid for one in chosen), alone=request.free_only, until=until, note=terms.note)
+            # Of two jobs that chose at once, the later to reserve is sure to see the other here.
+            if not _overtaken(chosen, policy, hold.job, set(board.read()) - set(before)):
+                return Pick(chosen, environment | hold.environment, hold)
+            hold.release()
+        time.sleep(os.urandom(1)[0] / 5000)
+
+
+def _overtaken(chosen: Sequence[Candidate], policy: Policy, job: str, news: Collection[board.Post]) -> bool:
+    """Whether a reservation has appeared that the choice should have counted."""
+    uuids = {slot.uuid for one in chosen for slot in one.device.gpu.slots or ()}
+    capped = quota_of(os.getuid(), policy, set()) is not None
+    claims = [claim for claim in reservations_in(list(news)) if claim.job != job]
+    return any(claim.uuid in uuids or (capped and claim.uid == os.getuid()) for claim in claims)
+
+
+def _choose(snapshot: Snapshot, request: GpuRequest, policy: Policy, posts: list[board.Post], queue: Queue) -> Pick:
+    claims, quota = reservations_in(posts), None
+    if request.capped:
+        quota = quota_of(os.getuid(), policy, held_by(os.getuid(), survey(devices_of(*snapshot.gpus), policy, claims)))
+    candidates = survey(visible_devices(snapshot), policy, [claim for claim in claims if not claim.inherited])
+    chosen = choose(candidates, request, quota, kept=queue(snapshot, posts))
     if not request.by_index:
         return Pick(chosen, {VISIBLE: ",".join(candidate.device.uuid for candidate in chosen)})
     indices = [in_pci_order(snapshot).index(candidate.device.gpu) for candidate in chosen]
     return Pick(chosen, {VISIBLE: ",".join(map(str, indices)), ORDER: PCI_ORDER})
-
-
-def _take(snapshot: Snapshot, request: GpuRequest, policy: Policy) -> Pick:
-    from gpuwarden.sharing.reserving import reserve, taking_turns  # `pick` need not import `socket`
-
-    with signals_deferred(), taking_turns():  # no Ctrl-Z during a turn, which others wait for
-        chosen, environment = _choose(snapshot, request, policy)
-        return Pick(chosen, environment | reserve(candidate.device.uuid for candidate in chosen))

@@ -1,70 +1,93 @@
-"""Claims on GPUs by jobs that the driver may not list yet.
-
-A reservation is an abstract Unix socket that is bound to `gpuwarden/<uuid>/<pid>.<time>` and never used. Anyone can
-list such names, none needs root or a file, and the kernel removes each with the last process that holds it.
-"""
+"""Claims on GPUs: by jobs that the driver may not list yet, and by people who have booked them."""
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from gpuwarden.host import procfs
 from gpuwarden.host.users import UserNames
-from gpuwarden.model import Process
+from gpuwarden.model import Allocation, Process, Snapshot
 from gpuwarden.policy.holders import holding
+from gpuwarden.sharing import board
+from gpuwarden.text import printable
 
 # Lists the reservations of the jobs that we are part of, so that a job's own GPUs are not refused to it.
 INHERITED = "GPUWARDEN_RESERVATIONS"
-PREFIX = "gpuwarden/"
+LONGEST_BOOKING = 30 * 86400
+NAMES = UserNames()
 
 
 class Reservation(NamedTuple):
     uuid: str
-    uid: int | None  # from the kernel, so it cannot be forged
+    uid: int | None
     user: str
     pid: int | None  # known only if that user has such a process here
     age: float
+    job: str = ""
+    alone: bool = False
+    until: int | None = None  # the Unix time at which a booking ends; None for a job's reservation
+    note: str = ""
+
+    @property
+    def inherited(self) -> bool:
+        """Whether this process is part of the job that made it."""
+        return self.job in os.environ.get(INHERITED, "").split()
 
     def covers(self, process: Process) -> bool:
         """Whether the process is part of the job that made the reservation."""
-        pid = process.pid
-        for _ in range(64):  # /proc changes as it is read, so it could show a loop
-            if pid == self.pid or not (stat := procfs.stat("/", pid)):
-                break
-            pid = stat.parent
-        return pid == self.pid
+        return self.pid is not None and self.pid in procfs.lineage(process.pid)
 
 
 def list_reservations(*, own: bool = False) -> list[Reservation]:
     """Those of other jobs, and with `own` also those of the jobs that this process is part of."""
-    with open("/proc/self/net/unix", encoding="ascii", errors="replace", newline="\n") as table:
-        rows = [row.split() for row in table if PREFIX in row]
-    if not rows:
-        return []
-    from gpuwarden.host.socket_owners import socket_owners  # most looks find none, and need not import `socket`
+    return [claim for claim in reservations_in(board.glance()) if own or not claim.inherited]
 
-    ignored = [] if own else os.environ.get(INHERITED, "").split()
-    owners = socket_owners()
-    names = UserNames()
+
+def reservations_in(posts: Sequence[board.Post]) -> list[Reservation]:
+    claims = []
+    details: dict[tuple[str, int | None], dict[str, str]] = {}  # by uid too, so that nobody can add to another's
+    for name, uid in posts:
+        match name.split("/"):
+            case [board.VERSION, job, detail]:
+                key, _, value = detail.partition("=")
+                details.setdefault((job, uid), {})[key] = value
+            case [uuid, job]:
+                claims.append((uuid, job, uid))
+    NAMES.start_sample()
     reservations = []
-    for row in rows:
+    for uuid, job, uid in sorted(claims, key=lambda claim: claim[:2]):
         with suppress(ValueError):  # anyone can bind any name
-            inode, name = row[6:]
-            prefix, _, rest = name.partition(PREFIX)
-            uuid, _, job = rest.rpartition("/")
-            pid, since = map(int, job.split("."))
-            if prefix == "@" and job not in ignored:
-                uid = owners.get(int(inode))
-                confirmed = uid is not None and procfs.real_uid("/", pid) == uid
-                age = max(0.0, time.monotonic() - since / 1e9)
-                user = "" if uid is None else names.get(uid)
-                reservations.append(Reservation(uuid, uid, user, pid if confirmed else None, age))
+            reservations.append(_reservation(uuid, job, uid, details.get((job, uid), {})))
     return reservations
+
+
+def _reservation(uuid: str, job: str, uid: int | None, details: dict[str, str]) -> Reservation:
+    pid, since = map(int, job.split("."))
+    until = int(details["until"]) if "until" in details else None
+    if not job.replace(".", "").isdecimal() or not (until is None or 0 < until - time.time() <= 2 * LONGEST_BOOKING):
+        raise ValueError
+    note = bytes.fromhex("".join(details.get(f"note{digit}", "") for digit in range(10))) if until else b""
+    confirmed = until is None and uid is not None and procfs.real_uid("/", pid) == uid
+    age = max(0.0, time.monotonic() - since / 1e9)
+    user, text = "" if uid is None else NAMES.get(uid), printable(note.decode(errors="replace"))
+    return Reservation(uuid, uid, user, pid if confirmed else None, age, job, "alone" in details, until, text)
 
 
 def starting(reservations: Iterable[Reservation], processes: Iterable[Process]) -> list[Reservation]:
     """The reservations whose jobs are not among the holders yet."""
     holders = holding(processes)
     return [claim for claim in reservations if not any(map(claim.covers, holders))]
+
+
+def with_reservations(snapshot: Snapshot, reservations: Sequence[Reservation]) -> Snapshot:
+    """The snapshot as the exporter counts it: each user's reservation of a device is an allocation."""
+    if not reservations:
+        return snapshot
+    claims = dict.fromkeys(Allocation(claim.uuid, uid=claim.uid, user=claim.user) for claim in reservations)
+    gpus = []
+    for gpu in snapshot.gpus:
+        uuids = {gpu.uuid, *(device.uuid for device in gpu.mig_devices or ())} if gpu.up else set()
+        gpus.append(gpu._replace(allocations=(*gpu.allocations, *(one for one in claims if one.uuid in uuids))))
+    return snapshot._replace(gpus=tuple(gpus))

@@ -142,6 +142,23 @@ def _nvlink_state(card: SimulatedCard, link: int, out: Any) -> None:
     out[0] = links[link] if link < len(links) else fail(types.INVALID_ARGUMENT)
 
 
+@getter("NvLinkRemotePciInfo_v2", c_uint, POINTER(types.PciInfo))
+def _nvlink_peer(card: SimulatedCard, link: int, out: Any) -> None:
+    peers = card.setting("nvlink_peers")
+    bus = 0x10 + (peers[link] if link < len(peers) else fail(types.INVALID_ARGUMENT))
+    out[0] = types.PciInfo(bus=bus, bus_id=b"00000000:%02X:00.0" % bus)
+
+
+@getter("MemoryAffinity", c_uint, POINTER(ctypes.c_ulong), c_uint)
+def _memory_affinity(card: SimulatedCard, size: int, nodes: Any, scope: int) -> None:
+    nodes[0] = 1 << card.setting("cpu_node")
+
+
+@getter("CudaComputeCapability", UINT, UINT)
+def _capability(card: SimulatedCard, major: Any, minor: Any) -> None:
+    major[0], minor[0] = (card.setting("cuda", f"compute_capability_{part}") for part in ("major", "minor"))
+
+
 @getter("GridLicensableFeatures_v4", POINTER(types.Features))
 def _licences(card: SimulatedCard, out: Any) -> None:
     if (licensed := card.entry()["vgpu_licensed"]) is not None:

@@ -57,6 +57,8 @@ h100: &h100
   pcie_replays: 0
   pcie_throughput: {transmit: 1610, receive: 430} # KiB/s, from the blocking call
   nvlinks: null # or a 1 or 0 for each link
+  nvlink_peers: null # or for each link the index of a GPU; 64 and up stand for switches
+  cpu_node: null # the NUMA node that it is nearest to
   nvlink_generation: 4 # 3, 4 or 5, which keep their errors in different fields
   nvlink_data: auto # KiB
   nvlink_errors: {crc: 0, replay: 0, recovery: 0}

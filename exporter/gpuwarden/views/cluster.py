@@ -3,10 +3,12 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from gpuwarden.cluster.gpu_hours import hours_by_user
+from gpuwarden.cluster.gpu_hours import hours_by_service, hours_by_user
 from gpuwarden.cluster.prometheus import PrometheusClient, Sample
 from gpuwarden.cluster.remote_write import Labels
 from gpuwarden.cluster.utilization import ClusterUtilization, no_rules, read_utilization
+from gpuwarden.views.lab import METRICS, RemoteHostView, view_remote
+from collections.abc import Callable
 
 _SEVERITIES = {"critical": 0, "warning": 1}
 
@@ -24,6 +26,12 @@ class UserView(NamedTuple):
     wasted_gpu_hours: float | None
 
 
+class ServiceView(NamedTuple):
+    unit: str | None
+    held_gpu_hours: float
+    busy_gpu_hours: float | None
+
+
 class ClusterView(NamedTuple):
     cluster: str | None
     utilization_ratio: float | None
@@ -36,7 +44,9 @@ class ClusterView(NamedTuple):
     gpus_unfit: int | None
     coldest_free: list[FreeGpuView]
     users: list[UserView]
+    services: list[ServiceView]
     alerts: list[Labels]
+    hosts: list[RemoteHostView]
 
 
 class ClustersView(NamedTuple):
@@ -50,23 +60,41 @@ def view_clusters(prometheus: PrometheusClient, window: float) -> ClustersView:
     alerts = _by_cluster(prometheus.query('ALERTS{alertstate="firing", alertname=~"GPU.*"}'))
     if not figures and not alerts:  # with every exporter down there are no figures, but the alerts say why
         raise no_rules(prometheus)
-    held, wasted = (_by_cluster(prometheus.query(_gpu_hours(kind, window))) for kind in ("held", "wasted"))
+
+    def hours(of: Callable[[str, str, str, str], str], kind: str) -> dict[str, list[Sample]]:
+        step = min(max(round(window / 1440), 1), 300)
+        return _by_cluster(prometheus.query(of(kind, f"{round(window)}s", f"{step}s", str(1000 * step))))
+
+    held, wasted = hours(hours_by_user, "held"), hours(hours_by_user, "wasted")
+    served, busy = hours(hours_by_service, "held"), hours(hours_by_service, "busy")
+    # One query for each metric keeps a large cluster's replies within the limit.
+    readings = _by_cluster([sample for metric in METRICS for sample in prometheus.query(metric)])
     clusters = [
         ClusterView(
             cluster=name or None,
             **figures.get(name, ClusterUtilization())._asdict(),
             coldest_free=_coldest(coldest[name]),
             users=_users(held[name], wasted[name]),
+            services=_services(served[name], busy[name]),
             alerts=_alerts(alerts[name]),
+            hosts=_hosts(readings[name]),
         )
         for name in sorted({*figures, *alerts})
     ]
     return ClustersView(window, clusters)
 
 
-def _gpu_hours(kind: str, window: float) -> str:
-    step = min(max(round(window / 1440), 1), 300)
-    return hours_by_user(kind, window=f"{round(window)}s", step=f"{step}s", step_milliseconds=str(1000 * step))
+def _hosts(samples: list[Sample]) -> list[RemoteHostView]:
+    hosts = defaultdict(list)
+    for sample in samples:
+        hosts[sample.labels.get("instance", "")].append(sample)
+    return [view_remote(host, hosts[host]) for host in sorted(hosts)]
+
+
+def _services(held: list[Sample], busy: list[Sample]) -> list[ServiceView]:
+    work = {labels.get("unit"): hours for labels, hours in busy}
+    ranked = sorted(held, key=lambda sample: -sample.value)
+    return [ServiceView(labels.get("unit"), hours, work.get(labels.get("unit"))) for labels, hours in ranked if hours > 0]
 
 
 def _by_cluster(samples: list[Sample]) -> dict[str, list[Sample]]:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from gpuwarden.units import format_duration
+from gpuwarden.views import lab
 from gpuwarden.views.cluster import ClustersView, ClusterView
 from gpuwarden.views.screen import BOLD, DIM, RED, UNKNOWN, YELLOW, Column, Screen, Styled, celsius, percent
 
-MAX_ROWS, MAX_COLDEST = 15, 5
+MAX_ROWS, MAX_COLDEST, MAX_GPUS = 15, 5, 64
+SERVICE_COLUMNS = Column("SERVICE"), Column("HELD", right=True), Column("BUSY", right=True)
 COLDEST_COLUMNS = Column("HOST"), Column("GPU", right=True), Column("TEMP", right=True), Column("UUID", spare=1)
 USER_COLUMNS = Column("USER"), Column("HELD", right=True), Column("WASTED", right=True)
 ALERT_COLUMNS = Column("ALERT"), Column("SEVERITY", spare=1), Column("HOST"), Column("GPU", right=True)
@@ -28,7 +30,12 @@ def draw_clusters(view: ClustersView, screen: Screen) -> Iterator[str]:
             for user in cluster.users
         ]
         yield from _section(screen, "Coldest free GPU of each host", COLDEST_COLUMNS, coldest, MAX_COLDEST)
+        yield from _section(screen, "Who is on which GPU", lab.COLUMNS[:-1], lab.lab_rows(cluster.hosts), MAX_GPUS)
         yield from _section(screen, f"GPU-hours in the last {window}", USER_COLUMNS, users, MAX_ROWS)
+        if services := [
+            [one.unit or UNKNOWN, _hours(one.held_gpu_hours), _hours(one.busy_gpu_hours), ""] for one in cluster.services
+        ]:
+            yield from _section(screen, f"Services' GPU-hours in the last {window}", SERVICE_COLUMNS, services, MAX_ROWS)
         yield from _section(screen, "Firing alerts", ALERT_COLUMNS, list(map(_alert, cluster.alerts)), MAX_ROWS)
 
 

@@ -11,7 +11,12 @@ from gpuwarden.policy.limits import GpuLimits, Policy
 from gpuwarden.policy.runaway import is_idle, is_overtime
 from gpuwarden.sharing.choice import Candidate, GpuRequest, NoGpuError, choose, survey
 from gpuwarden.sharing.devices import devices_of
-from gpuwarden.sharing.reservations import Reservation, starting
+from gpuwarden.sharing.reservations import NAMES, Reservation, starting
+from gpuwarden.sharing.tickets import Ticket
+from gpuwarden.sharing.fairness import turns
+from gpuwarden.host import procfs
+from gpuwarden.host.scripts import script_of
+from collections.abc import Sequence
 from gpuwarden.units import format_size
 
 # A MIG GPU is in the first of these that any of its devices is in.
@@ -22,6 +27,8 @@ class ProcessView(NamedTuple):
     pid: int
     user: str | None
     command: str | None
+    script: str | None
+    group: int  # the same for the processes of one job: the pid of the first among them
     kind: ProcessKind
     memory_bytes: int | None
     utilization_ratio: float | None
@@ -42,6 +49,24 @@ class ReservationView(NamedTuple):
     pid: int | None
     age_seconds: float
     started: bool
+    exclusive: bool
+    ends_timestamp_seconds: int | None
+    note: str | None
+
+
+class AllocationView(NamedTuple):
+    uuid: str
+    scheduler: str
+    job_id: str
+    user: str | None
+
+
+class WaiterView(NamedTuple):
+    user: str | None
+    pid: int
+    gpus: int
+    waited_seconds: float
+    stopped: bool
 
 
 class MigView(NamedTuple):
@@ -77,6 +102,7 @@ class GpuView(NamedTuple):
     processes_hidden: bool
     processes: list[ProcessView] | None
     reservations: list[ReservationView]
+    allocations: list[AllocationView]
     mig_devices: list[MigView]
     remarks: list[str]
 
@@ -88,13 +114,21 @@ class HostView(NamedTuple):
     cuda_version: str
     coldest_free: str | None
     gpus: list[GpuView]
+    queue: list[WaiterView]
 
 
-def view_host(snapshot: Snapshot, policy: Policy, reservations: list[Reservation]) -> HostView:
+def view_host(
+    snapshot: Snapshot,
+    policy: Policy,
+    reservations: Sequence[Reservation],
+    tickets: Sequence[Ticket] = (),
+    scripts: bool = False,
+) -> HostView:
     candidates = {gpu.index: survey(devices_of(gpu), policy, reservations) for gpu in snapshot.gpus}
+    everything = [part for parts in candidates.values() for part in parts]
     coldest_free = None
     with suppress(NoGpuError):
-        [best] = choose([part for parts in candidates.values() for part in parts], GpuRequest(free_only=True))
+        [best] = choose(everything, GpuRequest(free_only=True, booking=True))
         coldest_free = best.device.uuid
     return HostView(
         host=os.uname().nodename,
@@ -102,13 +136,21 @@ def view_host(snapshot: Snapshot, policy: Policy, reservations: list[Reservation
         driver_version=snapshot.driver_version,
         cuda_version=snapshot.cuda_version,
         coldest_free=coldest_free,
-        gpus=[_gpu(snapshot, policy, gpu, candidates[gpu.index]) for gpu in snapshot.gpus],
+        gpus=[_gpu(snapshot, policy, gpu, candidates[gpu.index], scripts) for gpu in snapshot.gpus],
+        queue=[_waiter(turn.ticket) for turn in turns([one for one in tickets if not one.stopped], everything, policy)]
+        + [_waiter(ticket) for ticket in tickets if ticket.stopped],
     )
 
 
-def _gpu(snapshot: Snapshot, policy: Policy, gpu: Gpu, candidates: list[Candidate]) -> GpuView:
+def _waiter(ticket: Ticket) -> WaiterView:
+    user = None if ticket.uid is None else NAMES.get(ticket.uid)
+    return WaiterView(user, ticket.pid, ticket.request.gpus, ticket.waited, ticket.stopped)
+
+
+def _gpu(snapshot: Snapshot, policy: Policy, gpu: Gpu, candidates: list[Candidate], scripts: bool) -> GpuView:
     limits, claims = candidates[0].limits, candidates[0].reservations
     pending = starting(claims, gpu.processes or ())
+    processes = _grouped([_process(snapshot, policy, gpu, one, scripts) for one in gpu.processes or ()])
     return GpuView(
         index=gpu.index,
         uuid=gpu.uuid,
@@ -128,14 +170,35 @@ def _gpu(snapshot: Snapshot, policy: Policy, gpu: Gpu, candidates: list[Candidat
         holders=gpu.holders,
         users=gpu.users,
         processes_hidden=gpu.hidden,
-        processes=None if gpu.processes is None else [_process(snapshot, policy, gpu, one) for one in gpu.processes],
+        processes=None if gpu.processes is None else processes,
         reservations=[
-            ReservationView(claim.uuid, claim.user or None, claim.pid, claim.age, started=claim not in pending)
-            for claim in claims
+            _reservation(claim, started=claim not in pending) for claim in claims
+        ],
+        allocations=[
+            AllocationView(one.uuid, one.scheduler, one.job_id, one.user or None)
+            for one in gpu.allocations
+            if one.scheduler
         ],
         mig_devices=[_mig(mig, _state(candidate)) for candidate in candidates if (mig := candidate.device.mig)],
         remarks=_remarks(gpu, limits) if gpu.up else [],
     )
+
+
+def _reservation(claim: Reservation, started: bool) -> ReservationView:
+    user, note = claim.user or None, claim.note or None
+    return ReservationView(claim.uuid, user, claim.pid, claim.age, started, claim.alone, claim.until, note)
+
+
+def _grouped(processes: list[ProcessView]) -> list[ProcessView]:
+    """One user's processes are one job's if they have its id, or share a process group and a program."""
+    firsts: dict[object, int] = {}
+
+    def group(process: ProcessView) -> int:
+        stat = procfs.stat("/", process.pid)
+        kin = (stat.group, process.script or process.command) if stat else process.pid
+        return firsts.setdefault((process.user, process.kind, process.job_id or kin), process.pid)
+
+    return [process._replace(group=group(process)) for process in processes]
 
 
 def _mig(mig: MigDevice, state: str) -> MigView:
@@ -161,9 +224,9 @@ def _state(candidate: Candidate) -> str:
         return "unavailable"
     if candidate.slot.in_use:
         return "occupied"
-    if candidate.slot.allocations:
+    if any(allocation.scheduler for allocation in candidate.slot.allocations):
         return "allocated"
-    return "free" if candidate.free else "reserved" if candidate.claims else "unknown"
+    return "reserved" if candidate.claims or candidate.booked else "free" if candidate.free else "unknown"
 
 
 def _remarks(gpu: Gpu, limits: GpuLimits) -> list[str]:
@@ -184,7 +247,7 @@ def _remarks(gpu: Gpu, limits: GpuLimits) -> list[str]:
     return remarks
 
 
-def _process(snapshot: Snapshot, policy: Policy, gpu: Gpu, process: Process) -> ProcessView:
+def _process(snapshot: Snapshot, policy: Policy, gpu: Gpu, process: Process, scripts: bool) -> ProcessView:
     limits, age, owner = policy.for_process(gpu, process), snapshot.age(process), process.owner
     # One look sees only the last few seconds, so this is the longest that it can have been idle.
     idle_for = age if process.active is False else None
@@ -192,6 +255,8 @@ def _process(snapshot: Snapshot, policy: Policy, gpu: Gpu, process: Process) -> 
         pid=process.pid,
         user=owner.user or None,
         command=owner.command or None,
+        script=script_of(process.pid) if scripts and owner.command else None,
+        group=process.pid,
         kind=process.kind,
         memory_bytes=process.memory,
         utilization_ratio=process.utilization,

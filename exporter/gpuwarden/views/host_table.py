@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from gpuwarden.model import ProcessKind
 from gpuwarden.text import printable
-from gpuwarden.units import GIB, format_duration, format_size
-from gpuwarden.views.host import GpuView, HostView, MigView, ProcessView, ReservationView
+from gpuwarden.units import GIB, format_duration, format_size, format_time
+from gpuwarden.views.host import GpuView, HostView, MigView, ProcessView, ReservationView, WaiterView
 from gpuwarden.views.screen import BOLD, DIM, GREEN, RED, UNKNOWN, YELLOW, Column, Screen, Styled, celsius, percent
 
 Row = list[str | Styled]
@@ -20,16 +20,19 @@ DEVICE_COLUMNS = (
     Column("STATE"),
     Column(""),
 )
-# User, command, pid, memory, age, job and remark. Their units say what they are, so they need no heading.
+# User, command, pid, utilization, memory, age, job and remark. Their units say what they are, so they need no heading.
 HOLDER_COLUMNS = (
     Column(""),
     Column("", spare=1),
     Column(""),
     Column("", right=True, spare=2),
+    Column("", right=True, spare=2),
     Column("", right=True),
     Column("", spare=3),
     Column(""),
 )
+QUEUE_COLUMNS = Column("USER"), *(Column(title, right=True) for title in ("PID", "GPUS", "WAITED")), Column("")
+MOST_WAITERS = 15
 INDENT = "     "
 STATE_STYLES = {"free": GREEN, "reserved": YELLOW, "unknown": YELLOW, "unavailable": DIM, "unfit": RED, "lost": RED}
 
@@ -50,6 +53,8 @@ def draw_host(host: HostView, screen: Screen) -> Iterator[str]:
         yield from (next(holders) for _ in rows)
     if any(gpu.processes_hidden for gpu in host.gpus):
         yield screen.paragraph("Processes outside this container are hidden; only their memory shows.", DIM)
+    if host.queue:
+        yield from _queue(host.queue, screen)
 
 
 def _groups(gpu: GpuView, coldest_free: str | None) -> Iterator[tuple[Row, list[Row]]]:
@@ -70,7 +75,10 @@ def _groups(gpu: GpuView, coldest_free: str | None) -> Iterator[tuple[Row, list[
 
 
 def _memory(device: GpuView | MigView) -> str:
-    used, total = device.memory_used_bytes, device.memory_total_bytes
+    return used_of(device.memory_used_bytes, device.memory_total_bytes)
+
+
+def used_of(used: int | None, total: int | None) -> str:
     return UNKNOWN if used is None or total is None else f"{used / GIB:.1f}/{total / GIB:.0f}GiB"
 
 
@@ -81,22 +89,63 @@ def _state(device: GpuView | MigView, coldest_free: str | None) -> Styled:
 
 
 def _holders(gpu: GpuView, uuid: str, pids: set[int]) -> list[Row]:
-    processes = [process for process in gpu.processes or () if process.pid in pids]
-    rows = [
-        _holder(process, process.command or UNKNOWN, process.memory_bytes, _job(process), _runaway(process))
-        for process in sorted(processes, key=lambda process: -(process.memory_bytes or 0))
+    jobs: dict[int, list[ProcessView]] = {}
+    for process in gpu.processes or ():
+        if process.pid in pids:
+            jobs.setdefault(process.group, []).append(process)
+    ordered = sorted(jobs.values(), key=lambda job: -sum(process.memory_bytes or 0 for process in job))
+    rows = list(map(_processes, ordered))
+    running = {job[0].job_id for job in ordered}
+    for one in gpu.allocations:
+        if one.uuid == uuid and one.job_id not in running:
+            rows.append([_user(one.user), "(allocation)", "", "", "", "", f"{one.scheduler} job {one.job_id}", ""])
+    return rows + [_reservation(claim) for claim in gpu.reservations if claim.uuid == uuid and not claim.started]
+
+
+def _processes(job: list[ProcessView]) -> Row:
+    """A job's processes, folded into one row."""
+    first = max(job, key=lambda process: process.age_seconds or 0)
+    sizes = [process.memory_bytes for process in job if process.memory_bytes is not None]
+    ratios = [process.utilization_ratio for process in job if process.utilization_ratio is not None]
+    # An idle worker beside a busy trainer is no runaway.
+    marked = first.runaway == "overtime" or all(process.runaway for process in job)
+    return [
+        _user(first.user),
+        first.script or first.command or UNKNOWN,
+        Styled(f"pid {first.pid}" + (f" +{len(job) - 1}" if len(job) > 1 else ""), DIM),
+        percent(min(1.0, sum(ratios)) if ratios else None),
+        format_size(sum(sizes)) if sizes else UNKNOWN,
+        _age(first.age_seconds),
+        _job(first),
+        _runaway(first) if marked else "",
     ]
-    claims = [claim for claim in gpu.reservations if claim.uuid == uuid and not claim.started]
-    return rows + [_holder(claim, "(reservation)", None, "", "") for claim in claims]
 
 
-def _holder(
-    holder: ProcessView | ReservationView, command: str, memory: int | None, job: str, remark: str | Styled
-) -> Row:
-    pid = f"pid {holder.pid or UNKNOWN}"
-    age = UNKNOWN if holder.age_seconds is None else format_duration(round(holder.age_seconds))
-    size = UNKNOWN if memory is None else format_size(memory)
-    return [Styled(holder.user or UNKNOWN, BOLD), command, Styled(pid, DIM), size, age, job, remark]
+def _reservation(claim: ReservationView) -> Row:
+    end = claim.ends_timestamp_seconds
+    pid = "" if end else f"pid {claim.pid or UNKNOWN}"
+    remark = f"until {format_time(end)}" + (f": {claim.note}" if claim.note else "") if end else ""
+    return [_user(claim.user), "(reservation)", Styled(pid, DIM), "", "", _age(claim.age_seconds), "", remark]
+
+
+def _queue(queue: list[WaiterView], screen: Screen) -> Iterator[str]:
+    yield ""
+    yield screen.paragraph(f"Queue: {len(queue)} waiting", BOLD)
+    rows: list[Row] = [
+        [_user(one.user), str(one.pid), str(one.gpus), _age(one.waited_seconds), "stopped" if one.stopped else ""]
+        for one in queue[:MOST_WAITERS]
+    ]
+    yield from screen.table(QUEUE_COLUMNS, rows)
+    if len(queue) > MOST_WAITERS:
+        yield screen.paragraph(f"and {len(queue) - MOST_WAITERS} more, which --json lists", DIM)
+
+
+def _user(name: str | None) -> Styled:
+    return Styled(name or UNKNOWN, BOLD)
+
+
+def _age(seconds: float | None) -> str:
+    return UNKNOWN if seconds is None else format_duration(round(seconds))
 
 
 def _job(process: ProcessView) -> str:

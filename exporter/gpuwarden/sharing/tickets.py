@@ -1,0 +1,89 @@
+"""Places in the queue, as they are posted on the board."""
+
+import os
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from gpuwarden.host import procfs
+from gpuwarden.sharing import board
+from gpuwarden.sharing.choice import GpuRequest
+
+START_UP = 20.0  # the longest that a command is taken to need, from its start to its place in the queue
+
+
+class Ticket(NamedTuple):
+    since: int  # nanoseconds after boot
+    pid: int
+    uid: int | None
+    request: GpuRequest
+    wanted: int = 0  # a bit for the index of each GPU that could suit it; 0 until it has looked
+    within: int = 0  # a job that divides its own GPUs has a queue of its own, which this number names
+    stopped: bool = False
+    posted_as: str = ""
+
+    @property
+    def key(self) -> tuple[int, int]:
+        """Who it is, and its place by time. Processes that start within one tick have rising pids."""
+        return self.since, self.pid
+
+    @property
+    def name(self) -> str:
+        request = self.request
+        flags = request.free_only | request.booking << 1
+        numbers = request.gpus, flags, request.min_free, self.wanted, self.within
+        return f"{board.VERSION}/{self.pid}.{self.since}/wait={','.join(f'{number:x}' for number in numbers)}"
+
+    @property
+    def waited(self) -> float:
+        return max(0.0, (now() - self.since) / 1e9)
+
+
+def now() -> int:
+    return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+
+
+def command_given() -> int:
+    """When this command was typed. Commands that start together reach the queue in any order."""
+    stat = procfs.stat("/", os.getpid())
+    return round(stat.started * 1e9) if stat and now() / 1e9 - stat.started < START_UP else now()
+
+
+def tickets_in(posts: Iterable[board.Post]) -> list[Ticket]:
+    """Oldest first."""
+    tickets = {}
+    for name, uid in posts:
+        if name.startswith(f"{board.VERSION}/") and "/wait=" in name:
+            with suppress(ValueError):  # anyone can bind any name
+                ticket = _ticket(name, uid)
+                tickets[ticket.key, uid] = ticket
+    return sorted(tickets.values(), key=lambda ticket: ticket.key)
+
+
+def _ticket(name: str, uid: int | None) -> Ticket:
+    _, job, detail = name.split("/")
+    pid, since = map(int, job.split("."))
+    gpus, flags, min_free, wanted, within = (int(number, 16) for number in detail.removeprefix("wait=").split(","))
+    if min(pid, gpus) < 1 or min(since, min_free, wanted) < 0:
+        raise ValueError
+    stopped = False
+    if stat := procfs.stat("/", pid):  # in another container, or under hidepid, there is none
+        since, stopped = max(since, round(stat.started * 1e9)), stat.stopped
+    request = GpuRequest(gpus, min_free, free_only=bool(flags & 1), booking=bool(flags & 2), capped=True)
+    return Ticket(since, pid, uid, request, wanted, within, stopped, name)
+
+
+def on_their_way(mine: Ticket, posts: Sequence[board.Post]) -> bool:
+    """Whether a waiting command that this user gave just before has yet to reach the queue."""
+    arrived = {part.partition(".")[0] for post in posts for part in post.name.split("/")}
+    for pid in map(int, filter(str.isdecimal, set(os.listdir("/proc")) - arrived)):
+        stat = procfs.stat("/", pid)
+        if not stat or stat.stopped or now() / 1e9 - stat.started > START_UP:
+            continue
+        if (round(stat.started * 1e9), pid) < mine.key and procfs.real_uid("/", pid) == mine.uid:
+            words = procfs.read("/", pid, "cmdline").partition(b"\0--\0")[0].split(b"\0")
+            ours = any(os.path.basename(word) == b"gpuwarden" for word in words[:3])
+            if ours and any(word.startswith(b"--wait") for word in words) and pid not in procfs.lineage(mine.pid):
+                return True
+    return False

@@ -1,0 +1,184 @@
+"""Waiting in the queue.
+
+The oldest waiters of two users take turns to look at the driver, and wake whoever can start. The rest sleep. So the
+driver's load does not grow with the queue, and no one user can put the queue to sleep.
+"""
+
+import math
+import os
+import select
+import time
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, suppress
+from functools import partial
+
+from gpuwarden.errors import DriverError, GpuwardenError
+from gpuwarden.model import LIBRARY_NOT_FOUND, Snapshot
+from gpuwarden.policy.limits import Policy
+from gpuwarden.sampling.look import keep_looking, working
+from gpuwarden.sharing import board
+from gpuwarden.sharing.choice import Candidate, GpuRequest, NoGpuError, survey
+from gpuwarden.sharing.devices import devices_of, visible_devices
+from gpuwarden.sharing.fairness import Turn, turns
+from gpuwarden.sharing.picking import Pick, Terms, attempt, plan_for
+from gpuwarden.sharing.reservations import reservations_in
+from gpuwarden.sharing.tickets import Ticket, now, on_their_way, tickets_in
+
+LOOK_INTERVAL = 0.2
+PATIENCE = 5.0  # whoever could start for this long, and has not, is passed over
+PASSED_OVER_FOR = 60.0
+LONGEST_SLEEP = 15.0
+_LOOK, _REORDER = b"look", b"reorder"
+
+
+class Waiter:
+    """One request's way through the queue. One that does not wait has no place there, but still lets others go first."""
+
+    def __init__(self, request: GpuRequest, policy: Policy, terms: Terms) -> None:
+        self._request, self._policy, self._terms = request, policy, terms
+        outer = [claim.job for claim in reservations_in(board.read()) if claim.inherited]
+        within = max((int(job.partition(".")[2]) for job in outer), default=0) % 2**24
+        self._ticket = Ticket(terms.since or now(), os.getpid(), os.getuid(), request, within=within)
+        self._place = board.post(self._ticket.name) if terms.wait else None
+        self._snapshots: Generator[Snapshot, None, None] | None = None
+        self._ready_since: dict[object, float] = {}
+        self._passed_over: dict[object, float] = {}
+        self._contested = False  # someone ahead is about to start, or to be passed over
+        self._first = True
+        self._no_driver = False  # none is installed, which is no passing fault
+
+    def wait(self, on_refusal: Callable[[str, float], None]) -> Pick:
+        deadline = time.monotonic() + self._terms.wait
+        with closing(self):
+            while self._terms.since and self._place and on_their_way(self._ticket, board.read()):
+                if time.monotonic() >= deadline:
+                    break
+                time.sleep(0.1 + self._rank(self._queue(board.read())) / 20)
+            while True:
+                try:
+                    return self._try()
+                except (NoGpuError, DriverError) as error:
+                    refusal: GpuwardenError = error
+                if self._no_driver or (isinstance(refusal, NoGpuError) and refusal.hopeless):
+                    raise refusal
+                if time.monotonic() >= deadline + 2 * PATIENCE * (self._contested and not self._place):
+                    raise refusal
+                if self._place:
+                    self._sleep(deadline, partial(on_refusal, str(refusal)))
+                else:
+                    time.sleep(LOOK_INTERVAL)
+
+    def close(self) -> None:
+        if self._place:
+            self._place.close()
+            queue = [ticket for ticket in self._queue(board.read()) if ticket.key != self._ticket.key]
+            for ticket in {*queue[:3], *_watchers(queue)}:
+                board.send(ticket.posted_as, _REORDER)
+        self._let_go()
+
+    def _try(self) -> Pick:
+        self._contested = False
+        self._snapshots = self._snapshots or keep_looking(plan_for(self._request, self._terms))
+        snapshot = next(self._snapshots)
+        self._no_driver = self._first and snapshot.fault is not None and snapshot.fault.code == LIBRARY_NOT_FOUND
+        snapshot = working(snapshot)
+        first, self._first = self._first, False
+        self._post_wanted(snapshot)
+        try:
+            return attempt(snapshot, self._request, self._policy, self._terms, self._kept_for_others)
+        except NoGpuError as refusal:
+            refusal.hopeless &= first  # a GPU that has gone since may come back
+            raise
+
+    def _post_wanted(self, snapshot: Snapshot) -> None:
+        suitable = survey(visible_devices(snapshot), self._policy, ())
+        wanted = sum({1 << one.device.gpu.index for one in suitable if not one.mismatch(self._request)})
+        if wanted != self._ticket.wanted:
+            self._ticket = self._ticket._replace(wanted=wanted)
+            if self._place:
+                with self._place:
+                    self._place = board.post(self._ticket.name)
+
+    def _kept_for_others(self, snapshot: Snapshot, posts: Sequence[board.Post]) -> set[str]:
+        """The devices that are due to those ahead. Whoever can start is woken."""
+        claims = [claim for claim in reservations_in(posts) if not claim.inherited]
+        candidates = survey(devices_of(*snapshot.gpus), self._policy, claims)
+        order = self._turns(posts, candidates)
+        ahead = order[: [turn.ticket.key for turn in order].index(self._ticket.key)]
+        self._contested = any(turn.ready for turn in ahead)
+        for turn in order:
+            if turn.ready and turn.ticket.key != self._ticket.key:
+                board.send(turn.ticket.posted_as, _LOOK)
+        kept = {uuid for turn in ahead for uuid in (turn.awaits if self._place else turn.takes)}
+        # Behind a job of our own that is at the cap, nothing is kept, and yet it is not our turn.
+        if self._place and ahead and not order[len(ahead)].ready:
+            kept |= {one.device.uuid for one in candidates if not one.obstacle(self._request)}
+        return kept
+
+    def _turns(self, posts: Sequence[board.Post], candidates: Sequence[Candidate]) -> list[Turn]:
+        moment, mine = time.monotonic(), self._ticket
+        self._passed_over = {who: until for who, until in self._passed_over.items() if until > moment}
+        queue = self._queue(posts)
+        others = [ticket for ticket in queue if ticket.key != mine.key and self._who(ticket) not in self._passed_over]
+        mine = next((ticket for ticket in queue if ticket.key == mine.key and ticket.uid is None), mine)
+        order = list(turns(sorted([*others, mine], key=lambda ticket: ticket.key), candidates, self._policy))
+        ready = [turn.ticket for turn in order if turn.ready and turn.ticket is not mine]
+        self._ready_since = {ticket.key: self._ready_since.get(ticket.key, moment) for ticket in ready}
+        for ticket in ready:
+            if moment - self._ready_since[ticket.key] > PATIENCE:
+                self._passed_over[self._who(ticket)] = moment + PASSED_OVER_FOR
+        return order
+
+    def _who(self, ticket: Ticket) -> object:
+        """Another user is passed over as a whole, or a thousand dead tickets would each have to be waited out."""
+        return ticket.key if ticket.uid in (None, self._ticket.uid) else ticket.uid
+
+    def _queue(self, posts: Sequence[board.Post]) -> list[Ticket]:
+        return [ticket for ticket in tickets_in(posts) if ticket.within == self._ticket.within and not ticket.stopped]
+
+    def _rank(self, queue: Sequence[Ticket]) -> int:
+        """How many of our own user's are older."""
+        return sum(ticket.key < self._ticket.key and ticket.uid in (None, self._ticket.uid) for ticket in queue)
+
+    def _sleep(self, deadline: float, show: Callable[[float], None]) -> None:
+        """Until it is time to look again."""
+        assert self._place
+        looked, inbox = time.monotonic(), select.poll()
+        inbox.register(self._place, select.POLLIN)
+        while (left := deadline - time.monotonic()) > 0:
+            show(left)
+            queue = self._queue(board.read())
+            watchers = [ticket.key for ticket in _watchers(queue)] or [self._ticket.key]
+            if watching := self._ticket.key in watchers:
+                period = len(watchers) * LOOK_INTERVAL
+                pause = (watchers.index(self._ticket.key) * LOOK_INTERVAL - time.monotonic()) % period
+            else:
+                self._let_go()
+                pause = min(LONGEST_SLEEP, LOOK_INTERVAL * max(1, self._rank(queue)) ** 2)
+            messages = self._receive() if inbox.poll(math.ceil(1000 * min(left, pause))) else []
+            if messages:  # anyone can send them, so they must not be able to keep us busy
+                time.sleep(max(0.01, looked + LOOK_INTERVAL / 2 - time.monotonic()))
+            if watching or _LOOK in messages:
+                return
+            if self._rank(queue) == 1 and time.monotonic() - looked > LONGEST_SLEEP:
+                return  # the oldest of our own user's may be stuck
+
+    def _receive(self) -> list[bytes]:
+        assert self._place
+        messages: list[bytes] = []
+        with suppress(BlockingIOError):
+            while len(messages) < 1000:
+                messages.append(self._place.recv(16))
+        return messages
+
+    def _let_go(self) -> None:
+        if self._snapshots:
+            self._snapshots.close()
+            self._snapshots = None
+
+
+def _watchers(queue: Sequence[Ticket]) -> list[Ticket]:
+    firsts: dict[int | None, Ticket] = {}
+    for ticket in queue:
+        firsts.setdefault(ticket.uid, ticket)
+    return list(firsts.values())[:2]
