@@ -30,7 +30,6 @@ from gpuwarden.sharing.notices import FOR_EVER
 from gpuwarden.sharing.selection import Selection
 from gpuwarden.units import Duration, as_seconds, parse_capability, parse_memory
 
-
 _SELECTION = Selection()
 _LIMITS: dict[int, list[Limit]] = {}
 

@@ -69,10 +69,13 @@ import ctypes
 cuda = ctypes.CDLL("{tmp_path}/libcuda.so.1")
 print(gpuwarden.select_coldest_gpu().label)
 cuda.cuInit(0)
-gpuwarden.select_coldest_gpu()
+print(gpuwarden.select_coldest_gpu().label)
+gpuwarden.release_gpus()
+print(gpuwarden.select_coldest_gpu().label)
+gpuwarden.select_coldest_gpus(2)
 """
     output, errors = python(simulate({}), script).communicate(timeout=30)
-    assert output == "GPU 0\n"
+    assert output == "GPU 0\n" * 3
     assert "GpuwardenError: CUDA is already initialised" in errors
 
 
@@ -87,6 +90,21 @@ else:
     print(len(gpuwarden.snapshot().gpus))
 """
     assert python(simulate({}, {}), script).communicate(timeout=30) == ("1 0\n2\n", "")
+
+
+def test_a_block_releases_its_gpus_and_a_new_request_replaces_the_old(simulate, python):
+    host = simulate({"temperature": 30}, {"profile": "a100"})
+    script = """
+import datetime, os
+from gpuwarden.sharing.reservations import list_reservations
+def held():
+    return sum(claim.pid == os.getpid() for claim in list_reservations(own=True))
+with gpuwarden.reserved_gpus(2, free=True, wait=datetime.timedelta(minutes=1)) as devices:
+    print(len(devices), held())
+print(held(), "CUDA_VISIBLE_DEVICES" in os.environ)
+print(gpuwarden.select_coldest_gpu().gpu.index, gpuwarden.select_coldest_gpu(model="a100").gpu.index, held())
+"""
+    assert python(host, script).communicate(timeout=60) == ("2 2\n0 False\n0 1 1\n", "")
 
 
 def test_modes(here):

@@ -67,6 +67,8 @@ def test_shows_the_cluster(simulate, serve, prometheus):
     assert "Cluster lab: 4 of 4 GPUs up, 2 slots free" in text
     assert re.search(r"^quiet +1 +35C", text, re.M)
     assert re.search(r"^GPURunawayProcessOvertime +warning +busy +0 +user ada, command python", text, re.M)
+    assert re.search(r"^busy +0 +H100.* occupied +ada$", text, re.M)
+    assert "Services" not in text
     narrow = login_node.run("status", "--prometheus", url, env={"COLUMNS": "40"}).stdout
     assert max(map(len, narrow.splitlines())) <= 40
 
@@ -87,11 +89,16 @@ def test_counts_gpu_hours_in_the_window(simulate, prometheus):
     for kind, gpus in ("held", 4), ("wasted", 1):
         labels = {"__name__": f"user:gpuwarden_{kind}_seconds:rate5m", "user": name}
         series.append((labels, dict.fromkeys(times[:120], gpus)))
+    for kind, gpus in ("held", 2), ("busy", 1):
+        labels = {"__name__": f"service:gpuwarden_{kind}_seconds:rate5m", "unit": "ollama.service"}
+        series.append((labels, dict.fromkeys(times[:120], gpus)))
     PrometheusClient(url, direct=True).write(series, times)
 
     [cluster] = clusters(host, url)
     assert (cluster["cluster"], cluster["utilization_ratio"]) == (None, None)
     assert cluster["users"] == [{"user": "\ufffd[2Jada", "held_gpu_hours": 2, "wasted_gpu_hours": 0.5}]
+    assert cluster["services"] == [{"unit": "ollama.service", "held_gpu_hours": 1, "busy_gpu_hours": 0.5}]
+    assert "ollama.service" in host.run("status", "--prometheus", url).stdout
     assert clusters(host, url, "--window=35m")[0]["users"][0]["held_gpu_hours"] == pytest.approx(1, abs=0.1)
     assert clusters(host, url, "--window=10m")[0]["users"] == []
     assert gpuwarden.cluster_utilization(url) == {"": gpuwarden.ClusterUtilization(gpus=8)}

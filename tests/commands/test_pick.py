@@ -160,6 +160,14 @@ def test_a_stuck_driver_is_an_error(simulate):
         "pick -n many",
         "pick --min-free lots",
         "pick --wait soon",
+        "pick --min-free 20000",
+        "pick --min-capability 80",
+        "reserve",
+        "reserve --for 0",
+        "reserve --for 1w --note " + "x" * 201,
+        "status --watch",
+        "status --hosts ,",
+        "status --hosts node:port",
         "pick --policy.file /nonexistent",
         "run",
         "run --",
@@ -178,3 +186,45 @@ def test_a_stuck_driver_is_an_error(simulate):
 def test_bad_options_get_one_line(simulate, arguments):
     done = simulate({}).run(*arguments.split())
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
+
+
+def test_a_nearly_full_gpu_is_shared_only_with_a_job_that_says_what_it_needs(simulate):
+    host = simulate(held(memory="78GiB"))
+    assert "--min-free" in refusal(host)
+    assert picked(host, "--min-free=500MiB") == [0]
+
+
+def test_by_model_and_capability(simulate):
+    host = simulate({"profile": "a100", "temperature": 30}, {}, held())
+    assert picked(host, "--model=h100") == picked(host, "--min-capability=8.6") == [1]
+    assert "has compute capability 9.0" in refusal(host, "--min-capability=10", "--wait")
+    assert picked(host, "-n2") == [1, 2]
+    assert "2 GPUs of one model" in refusal(host, "-n2", "--free")
+
+
+def test_several_gpus_are_near_each_other(simulate):
+    host = simulate(*({"temperature": 30 + index, "cpu_node": node} for index, node in enumerate((0, 1, 1, 0))))
+    assert picked(host, "-n2") == [0, 3]
+    for one, other in (1, 3), (3, 1):
+        host.set(one, nvlinks=[1, 1], nvlink_peers=[other, other])
+    assert picked(host, "-n2") == [1, 3]
+
+
+@pytest.mark.parametrize("redirection", ["2>&-", "2>/dev/full"])
+def test_a_useless_error_stream_changes_nothing(simulate, spawn, redirection):
+    host = simulate(held())
+    line = f'"$0" pick {redirection}; "$0" run echo ran {redirection}; "$0" pick --free {redirection}; echo $?'
+    assert spawn(host, "sh", "-c", line, tool("gpuwarden")).communicate()[0].split() == [*uuids(host), "ran", "1"]
+
+
+def test_a_full_output_stream_is_one_line(simulate, spawn):
+    done = spawn(simulate({}), "sh", "-c", '"$0" pick >/dev/full', tool("gpuwarden"))
+    assert (done.communicate()[1].count("\n"), done.returncode) == (1, 1)
+
+
+def test_completion_and_examples(simulate, spawn):
+    script = """eval "$("$0" completion bash)"
+ask() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _gpuwarden; echo "${COMPREPLY[*]}"; }
+ask gpuwarden rese; ask gpuwarden run --ti; ask gpuwarden pick --format j; "$0" run --help | tail -4"""
+    shell = spawn(simulate(), tool("bash"), "-c", script, tool("gpuwarden"))
+    assert shell.communicate()[0].split("\n")[:4] == ["reserve", "--time-limit", "json", "examples:"]

@@ -73,9 +73,9 @@ def test_another_users_reservation_counts_as_a_user(simulate, python, policy):
     host = simulate({})
     script = f"""
 import os
-from gpuwarden.sharing.reserving import reserve
+from gpuwarden.sharing.reserving import Hold
 os.setuid(65534)
-print(reserve({uuids(host)}))
+print(Hold({uuids(host)}))
 input()
 """
     python(host, script).stdout.readline()
@@ -83,14 +83,18 @@ input()
     assert picked(host, env=policy(max_users=2)) == [0]
 
 
-def test_it_ends_with_the_command_even_if_a_daemon_stays(simulate):
+@pytest.mark.parametrize("opens", [True, False])
+def test_it_lasts_until_background_work_has_opened_the_gpu_or_ended(simulate, opens):
     host = simulate({})
     daemon = int(host.run("run", "--", "sh", "-c", "sleep 60 >/dev/null 2>&1 & echo $!").stdout)
     try:
-        assert picked(host, "--free") == [0]
-        assert running(daemon)
+        assert "reserved" in refusal(host, "--free")
+        host.set(0, processes=[{"pid": daemon}]) if opens else os.kill(daemon, signal.SIGTERM)
+        eventually(lambda: status(host)["gpus"][0]["reservations"] == [])
+        assert running(daemon) == opens
     finally:
-        os.kill(daemon, signal.SIGKILL)
+        if opens:
+            os.kill(daemon, signal.SIGKILL)
 
 
 def test_it_outlasts_a_command_that_closes_its_descriptors(simulate, spawn):
@@ -115,7 +119,7 @@ def test_a_job_may_divide_its_own_gpus(simulate, spawn):
     assert given([outer, outer]) == Counter(uuids(host))
 
 
-@pytest.mark.parametrize("ending", ["", "/x", "/1.2.3", "/1.\n2 3", "/\xff.1"])
+@pytest.mark.parametrize("ending", ["", "/x", "/1.2.3", "/1.\n2 3", "/\xff.1", "/1.2\n"])
 def test_names_that_are_not_reservations_are_ignored(simulate, ending):
     host = simulate({})
     with socket.socket(socket.AF_UNIX) as stray:

@@ -192,3 +192,10 @@ def test_a_hangup_reaches_the_command_when_run_leads_the_session(simulate):
         terminal.expect("ready")
         terminal.hang_up()
         assert terminal.process.wait(30) == -signal.SIGHUP
+
+
+def test_on_a_terminal_it_names_the_gpu_and_sums_up(simulate):
+    with Terminal([tool("gpuwarden"), "run", "sleep", "0.5"], simulate(held(memory="3GiB")).env) as terminal:
+        terminal.expect("running on GPU 0 (NVIDIA H100")
+        terminal.expect("ran for")
+        assert "peak memory 3.0GiB, energy " in terminal.expect("other jobs")

@@ -1,7 +1,11 @@
+import random
 import re
+import socket
+import urllib.request
 
 import pytest
 
+from gpuwarden.host.scripts import script_in
 from support.gpus import held, status
 from support.terminal import Terminal
 from support.tools import ROOT, tool
@@ -22,7 +26,7 @@ def host(simulate):
 def test_shows_who_holds_what_for_how_long(host):
     text = host.run("status").stdout
     assert re.search(r"^0 +H100 80GB HBM3 +default +20C +90% +2.0/80GiB +occupied$", text, re.M)
-    assert re.search(r"^ +ada +python +pid 5900000 +2.0GiB +3h +slurm job 71$", text, re.M)
+    assert re.search(r"^ +ada +python +pid 5900000 +90% +2.0GiB +3h +slurm job 71$", text, re.M)
     assert re.search(r"^ +bob .* runaway: over 7d$", text, re.M)
     assert re.findall(r"^(\d).*coldest free", text, re.M) == ["3"]
     assert re.search(r"^4 .* lost", text, re.M)
@@ -94,3 +98,60 @@ def test_every_key_is_documented(host, hold):
     hold(host).stdout.readline()
     manual = (ROOT / "docs/commands.md").read_text()
     assert {key for key in keys(status(host)) if f"`{key}`" not in manual} == set()
+
+
+@pytest.mark.parametrize(
+    ("line", "script"),
+    {
+        "/env/bin/python3.11 -u /work/train.py --token x": "train.py",
+        "python -X dev -Wignore -um torch.distributed.run x.py": "torch.distributed.run",
+        "python -Ic secret": None,
+        "python - secret": None,
+        "julia fit.jl": "fit.jl",
+        "server secret.py": None,
+    }.items(),
+)
+def test_finds_the_script(line, script):
+    assert script_in(line.split()) == script
+
+
+def test_no_argument_is_taken_for_the_script():
+    chance, options = random.Random(1), ["-u", "-OO", "-X dev", "-Wignore", "-B", "--check-hash-based-pycs never"]
+    for _ in range(500):
+        before, after = (" ".join(chance.choices(words, k=3)) for words in (options, ["-m", "-c", "key", "a.py"]))
+        assert script_in(f"python {before} train.py {after}".split()) == "train.py"
+
+
+def test_folds_a_jobs_processes(simulate, job):
+    host = simulate({"processes": [{"pid": job(), "utilization": 20} for _ in range(3)]})
+    assert re.search(r"sleep +pid \d+ \+2 +60% +6.0GiB", host.run("status").stdout)
+
+
+def test_watch_follows_the_host_through_a_fault(simulate):
+    host = simulate(held(utilization=100))
+    with Terminal([tool("gpuwarden"), "status", "--watch", "--interval=100ms"], host.env) as terminal:
+        terminal.expect("UTIL HISTORY")
+        host.set(None, fail=9)
+        terminal.expect("no working NVIDIA driver")
+        host.set(0, **held("bob"))
+        host.set(None, fail=None)
+        terminal.expect("bob")
+        terminal.type("q")
+        terminal.expect("\x1b[?25h")
+        assert terminal.process.wait(30) == 0
+
+
+def test_shows_a_lab_and_its_pages(simulate, serve, hold):
+    host = simulate(held("<ada>"), {"temperature": 30}, {"temperature": 50})
+    hold(host).stdout.readline()
+    exporter, anonymous = serve(host), serve(host, "--no-collector.names")
+    for one in exporter, anonymous:
+        assert one.when(lambda scrape: scrape.get("driver_up")).by("slots_occupied", "gpu") == {"0": 1, "1": 1, "2": 0}
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hosts = f"127.0.0.1:{silent.getsockname()[1]},{exporter.url}"
+        _, missing, *rows = simulate().run("status", "--hosts", hosts).stdout.splitlines()
+    assert "no answer" in missing
+    assert [row.split("GiB")[1].split()[:2] for row in rows] == [["occupied", "<ada>"], ["reserved"] * 2, ["free"]]
+    named, unnamed = (urllib.request.urlopen(one.url).read().decode() for one in (exporter, anonymous))
+    assert "&lt;ada&gt;" in named and "(reservation)" in named
+    assert "ada" not in unnamed and "(reservation)" in unnamed

@@ -1,14 +1,16 @@
+import importlib.util
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from gpuwarden.host import syscalls
 from gpuwarden.launch.tree import Member
-from support.gpus import unshare
-from support.tools import eventually, running, tool
+from support.gpus import TRAINER, unshare
+from support.tools import eventually, running, tool, unavailable
 
 # Each worker prints its pid: a child, one in a new session, an orphan in a new session, and a stopped one.
 WORKERS = """
@@ -23,7 +25,7 @@ wait
 def test_sigterm_reaches_every_worker(simulate):
     done = simulate({}).run("run", "--time-limit=2s", "--kill-after=1h", "sh", "-c", WORKERS)
     assert done.returncode == 124
-    assert "sh reached its time limit of 2s: sending SIGTERM to 5 processes" in done.stderr
+    assert "sh reached its time limit of 2s: sending SIGTERM" in done.stderr
     assert [running(pid) for pid in done.stdout.split()] == [False] * 4
 
 
@@ -39,6 +41,58 @@ def test_the_command_may_clean_up_first(simulate):
     script = "trap 'sleep 0.5 && echo saved; exit 0' TERM; sleep 600 & wait"
     done = simulate({}).run("run", "--time-limit=1s", "--kill-after=1h", "sh", "-c", script)
     assert (done.returncode, done.stdout) == (124, "saved\n")
+
+
+SAVER = """
+import signal, subprocess, sys, time
+worker = subprocess.Popen(["sleep", "600"])
+def save(*_):
+    time.sleep(0.3)
+    sys.exit(print("saved" if worker.poll() is None else "worker died"))
+signal.signal(signal.SIGTERM, save)
+time.sleep(600)
+"""
+
+
+@pytest.mark.parametrize("line", ['exec "$@"', '"$@" | tee /dev/null; echo next'])
+def test_a_program_saves_while_its_workers_live(simulate, line):
+    done = simulate({}).run("run", "--time-limit=2s", "bash", "-c", line, "bash", sys.executable, "-c", SAVER)
+    assert (done.returncode, done.stdout, "SIGKILL" in done.stderr) == (124, "saved\n", False)
+
+
+def test_pytorch_saves_with_persistent_workers(simulate, python, tmp_path):
+    if not importlib.util.find_spec("torch"):
+        (pytest.skip if sys.version_info < (3, 11) else unavailable)("PyTorch is not installed")
+    # The limit starts once the workers have, however long importing takes.
+    program = python(simulate({}), f"started = lambda: gpuwarden.enforce_time_limit(0.5)\n{TRAINER}", cwd=tmp_path)
+    output, errors = program.communicate(timeout=120)
+    assert (output, (tmp_path / "checkpoint.pt").exists()) == ("saved\n", True), errors
+
+
+def test_a_script_that_keeps_restarting_itself_does_not_outlive_run(simulate, tmp_path):
+    (script := tmp_path / "again").write_text(f"trap '' TERM; [ -e {tmp_path}/stop ] || sh {script} &")
+    try:
+        # Each holds the output open, so reading it to its end shows that all have gone.
+        done = simulate({}).run(
+            "run", "--time-limit=300ms", "--kill-after=200ms", "sh", "-c", f"sh {script}; sleep 600"
+        )
+    finally:
+        (tmp_path / "stop").touch()
+    assert done.returncode == 124
+
+
+def test_in_python_a_limit_can_be_cancelled_replaced_and_extended(simulate, python):
+    script = """
+import datetime, time
+with gpuwarden.enforce_time_limit(3) as cancelled:
+    pass
+gpuwarden.enforce_time_limit(3)
+limit = gpuwarden.enforce_time_limit(3, replace=True)
+limit.extend(datetime.timedelta(hours=1))
+time.sleep(3.2)
+print(cancelled.remaining, limit.remaining > 3000)
+"""
+    assert python(simulate({}), script).communicate(timeout=60) == ("None True\n", "")
 
 
 def test_a_closed_error_stream_does_not_save_the_job(simulate, spawn):

@@ -8,6 +8,25 @@ from support.tools import tool, unavailable
 
 _PIDS = itertools.count(5_000_000)  # above any real pid
 
+# Trains until SIGTERM, then needs its workers for a last few batches before it saves. It calls `started()` once.
+TRAINER = """
+import itertools, signal, torch
+device = "cuda" if torch.cuda.is_available() else "cpu"
+model, stopping = torch.nn.Linear(8, 1).to(device), []
+signal.signal(signal.SIGTERM, lambda *_: stopping.append(True))
+loader = torch.utils.data.DataLoader(torch.randn(64, 8), 8, num_workers=2, persistent_workers=True)
+for epoch in itertools.count():
+    last = bool(stopping)
+    for batch in loader:
+        model(batch.to(device)).sum().backward()
+    if epoch == 0:
+        started()
+    if last:
+        break
+torch.save(model.state_dict(), "checkpoint.pt")
+print("saved", flush=True)
+"""
+
 
 def held(user="ada", temperature=40, compute_mode="default", **process):
     """A GPU with one made-up holder."""

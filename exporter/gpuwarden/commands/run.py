@@ -64,7 +64,9 @@ def _run(picked: Pick, command: list[str], limit: TimeLimit | None) -> int:
     say(f"running on {', '.join(f'{device.label} ({device.gpu.name})' for device in devices)}")
     meter = Meter([device.uuid for device in devices])
     status = run_command(command, limit, leave)
-    say(meter.summary() + ("" if all(candidate.free for candidate in picked.chosen) else " (with the GPU's other jobs)"))
+    say(
+        meter.summary() + ("" if all(candidate.free for candidate in picked.chosen) else " (with the GPU's other jobs)")
+    )
     return status
 
 

@@ -29,7 +29,12 @@ def configure(parser: ArgumentParser) -> None:
     add, form = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     form("--json", action="store_true", help="print a JSON document instead of tables")
     form("--watch", action="store_true", help="keep the view up to date, until q is pressed")
-    add("--interval", type=arguments.duration, metavar="DURATION", help="for --watch (default: 2s, or 10s for many hosts)")
+    add(
+        "--interval",
+        type=arguments.duration,
+        metavar="DURATION",
+        help="for --watch (default: 2s, or 10s for many hosts)",
+    )
     source = parser.add_mutually_exclusive_group().add_argument
     source("--hosts", metavar="A,B", help="show these hosts, from their exporters, instead of this one")
     source("--prometheus", metavar="URL", help="show the cluster that this Prometheus watches, instead of this host")

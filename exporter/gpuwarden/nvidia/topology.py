@@ -12,7 +12,9 @@ def read_placement(card: GuardedHandle, plan: ReadingPlan) -> dict[str, Any]:
     """Fields of a Gpu."""
     found: dict[str, Any] = {}
     if plan.capability:
-        found["capability"] = card.try_read("capability", lambda: pynvml.nvmlDeviceGetCudaComputeCapability(card.handle))
+        found["capability"] = card.try_read(
+            "capability", lambda: pynvml.nvmlDeviceGetCudaComputeCapability(card.handle)
+        )
     if plan.topology:
         nodes = card.try_read("cpu_node", lambda: pynvml.nvmlDeviceGetMemoryAffinity(card.handle, 1, 0)[0])
         found["cpu_node"] = nodes.bit_length() - 1 if nodes else None

@@ -10,6 +10,7 @@ process that holds it. After `gpuwarden/`, where JOB is `<pid>.<nanoseconds>`, t
     v1/JOB/wait=<numbers>           a place in the queue
 """
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -56,7 +57,6 @@ def post(name: str) -> "socket.socket":
 def send(name: str, message: bytes) -> None:
     """To whoever holds the name, if they are there and have room for it."""
     import socket
-    from contextlib import suppress
 
     with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
         sender.sendto(message, socket.MSG_DONTWAIT, f"\0{PREFIX}{name}")

@@ -16,7 +16,6 @@ from gpuwarden.sharing.holder_names import describe_allocations, describe_bookin
 from gpuwarden.sharing.reservations import NAMES, Reservation, starting
 from gpuwarden.units import format_size
 
-
 LEAST_FREE_SHARE = 0.1  # of its memory, for a GPU to be shared with a job that does not say what it needs
 
 
@@ -191,7 +190,8 @@ def choose(
 ) -> list[Candidate]:
     """The best devices, best first. Those in `kept` are due to others."""
     obstacles = [
-        (one, one.obstacle(request) or ("kept for the queue" if one.device.uuid in kept else None)) for one in candidates
+        (one, one.obstacle(request) or ("kept for the queue" if one.device.uuid in kept else None))
+        for one in candidates
     ]
     suitable = sorted((candidate for candidate, obstacle in obstacles if not obstacle), key=Candidate.rank)
     allowed = _within(quota, suitable, request.gpus)

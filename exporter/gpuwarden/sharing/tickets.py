@@ -2,11 +2,13 @@
 
 import os
 import time
+import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from gpuwarden.host import procfs
+from gpuwarden.model import Snapshot
 from gpuwarden.sharing import board
 from gpuwarden.sharing.choice import GpuRequest
 
@@ -20,6 +22,7 @@ class Ticket(NamedTuple):
     request: GpuRequest
     wanted: int = 0  # a bit for the index of each GPU that could suit it; 0 until it has looked
     within: int = 0  # a job that divides its own GPUs has a queue of its own, which this number names
+    host: int = 0  # stands for the GPUs that the indices count, which differ between containers; 0 until it has looked
     stopped: bool = False
     posted_as: str = ""
 
@@ -32,7 +35,7 @@ class Ticket(NamedTuple):
     def name(self) -> str:
         request = self.request
         flags = request.free_only | request.booking << 1
-        numbers = request.gpus, flags, request.min_free, self.wanted, self.within
+        numbers = request.gpus, flags, min(request.min_free, 2**48), self.wanted, self.within, self.host
         return f"{board.VERSION}/{self.pid}.{self.since}/wait={','.join(f'{number:x}' for number in numbers)}"
 
     @property
@@ -42,6 +45,10 @@ class Ticket(NamedTuple):
 
 def now() -> int:
     return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+
+
+def host_of(snapshot: Snapshot) -> int:
+    return zlib.crc32(" ".join(gpu.uuid for gpu in snapshot.gpus).encode()) or 1
 
 
 def command_given() -> int:
@@ -64,14 +71,14 @@ def tickets_in(posts: Iterable[board.Post]) -> list[Ticket]:
 def _ticket(name: str, uid: int | None) -> Ticket:
     _, job, detail = name.split("/")
     pid, since = map(int, job.split("."))
-    gpus, flags, min_free, wanted, within = (int(number, 16) for number in detail.removeprefix("wait=").split(","))
+    gpus, flags, min_free, wanted, within, host = (int(part, 16) for part in detail.removeprefix("wait=").split(","))
     if min(pid, gpus) < 1 or min(since, min_free, wanted) < 0:
         raise ValueError
     stopped = False
     if stat := procfs.stat("/", pid):  # in another container, or under hidepid, there is none
         since, stopped = max(since, round(stat.started * 1e9)), stat.stopped
     request = GpuRequest(gpus, min_free, free_only=bool(flags & 1), booking=bool(flags & 2), capped=True)
-    return Ticket(since, pid, uid, request, wanted, within, stopped, name)
+    return Ticket(since, pid, uid, request, wanted, within, host, stopped, name)
 
 
 def on_their_way(mine: Ticket, posts: Sequence[board.Post]) -> bool:

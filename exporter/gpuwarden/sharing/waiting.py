@@ -22,7 +22,7 @@ from gpuwarden.sharing.devices import devices_of, visible_devices
 from gpuwarden.sharing.fairness import Turn, turns
 from gpuwarden.sharing.picking import Pick, Terms, attempt, plan_for
 from gpuwarden.sharing.reservations import reservations_in
-from gpuwarden.sharing.tickets import Ticket, now, on_their_way, tickets_in
+from gpuwarden.sharing.tickets import Ticket, host_of, now, on_their_way, tickets_in
 
 LOOK_INTERVAL = 0.2
 PATIENCE = 5.0  # whoever could start for this long, and has not, is passed over
@@ -32,7 +32,7 @@ _LOOK, _REORDER = b"look", b"reorder"
 
 
 class Waiter:
-    """One request's way through the queue. One that does not wait has no place there, but still lets others go first."""
+    """One request's way through the queue. One that does not wait has no place there, but lets others go first."""
 
     def __init__(self, request: GpuRequest, policy: Policy, terms: Terms) -> None:
         self._request, self._policy, self._terms = request, policy, terms
@@ -69,12 +69,12 @@ class Waiter:
                     time.sleep(LOOK_INTERVAL)
 
     def close(self) -> None:
+        self._let_go()
         if self._place:
             self._place.close()
             queue = [ticket for ticket in self._queue(board.read()) if ticket.key != self._ticket.key]
             for ticket in {*queue[:3], *_watchers(queue)}:
                 board.send(ticket.posted_as, _REORDER)
-        self._let_go()
 
     def _try(self) -> Pick:
         self._contested = False
@@ -93,8 +93,8 @@ class Waiter:
     def _post_wanted(self, snapshot: Snapshot) -> None:
         suitable = survey(visible_devices(snapshot), self._policy, ())
         wanted = sum({1 << one.device.gpu.index for one in suitable if not one.mismatch(self._request)})
-        if wanted != self._ticket.wanted:
-            self._ticket = self._ticket._replace(wanted=wanted)
+        if (ticket := self._ticket._replace(wanted=wanted, host=host_of(snapshot))) != self._ticket:
+            self._ticket = ticket
             if self._place:
                 with self._place:
                     self._place = board.post(self._ticket.name)
@@ -106,23 +106,24 @@ class Waiter:
         order = self._turns(posts, candidates)
         ahead = order[: [turn.ticket.key for turn in order].index(self._ticket.key)]
         self._contested = any(turn.ready for turn in ahead)
-        for turn in order:
-            if turn.ready and turn.ticket.key != self._ticket.key:
-                board.send(turn.ticket.posted_as, _LOOK)
+        due = _due(order)
+        for ticket in due.values():
+            if ticket.key != self._ticket.key:
+                board.send(ticket.posted_as, _LOOK)
         kept = {uuid for turn in ahead for uuid in (turn.awaits if self._place else turn.takes)}
-        # Behind a job of our own that is at the cap, nothing is kept, and yet it is not our turn.
-        if self._place and ahead and not order[len(ahead)].ready:
+        mine = order[len(ahead)]
+        if self._place and ahead and due.get(mine.ticket.uid) is not mine.ticket:
             kept |= {one.device.uuid for one in candidates if not one.obstacle(self._request)}
         return kept
 
     def _turns(self, posts: Sequence[board.Post], candidates: Sequence[Candidate]) -> list[Turn]:
         moment, mine = time.monotonic(), self._ticket
         self._passed_over = {who: until for who, until in self._passed_over.items() if until > moment}
-        queue = self._queue(posts)
+        queue = self._queue(posts, newcomers=self._place is not None)
         others = [ticket for ticket in queue if ticket.key != mine.key and self._who(ticket) not in self._passed_over]
         mine = next((ticket for ticket in queue if ticket.key == mine.key and ticket.uid is None), mine)
         order = list(turns(sorted([*others, mine], key=lambda ticket: ticket.key), candidates, self._policy))
-        ready = [turn.ticket for turn in order if turn.ready and turn.ticket is not mine]
+        ready = [ticket for ticket in _due(order).values() if ticket is not mine]
         self._ready_since = {ticket.key: self._ready_since.get(ticket.key, moment) for ticket in ready}
         for ticket in ready:
             if moment - self._ready_since[ticket.key] > PATIENCE:
@@ -133,8 +134,11 @@ class Waiter:
         """Another user is passed over as a whole, or a thousand dead tickets would each have to be waited out."""
         return ticket.key if ticket.uid in (None, self._ticket.uid) else ticket.uid
 
-    def _queue(self, posts: Sequence[board.Post]) -> list[Ticket]:
-        return [ticket for ticket in tickets_in(posts) if ticket.within == self._ticket.within and not ticket.stopped]
+    def _queue(self, posts: Sequence[board.Post], newcomers: bool = False) -> list[Ticket]:
+        """With `newcomers`, also those who have not looked yet, and so may be after our GPUs."""
+        hosts = self._ticket.host, 0 if newcomers else self._ticket.host
+        tickets = (ticket for ticket in tickets_in(posts) if ticket.host in hosts and not ticket.stopped)
+        return [ticket for ticket in tickets if ticket.within == self._ticket.within]
 
     def _rank(self, queue: Sequence[Ticket]) -> int:
         """How many of our own user's are older."""
@@ -175,6 +179,11 @@ class Waiter:
         if self._snapshots:
             self._snapshots.close()
             self._snapshots = None
+
+
+def _due(order: Sequence[Turn]) -> dict[int | None, Ticket]:
+    """Each user's next job that can start. Theirs start one after another, even when there are GPUs for several."""
+    return {turn.ticket.uid: turn.ticket for turn in reversed(order) if turn.ready}
 
 
 def _watchers(queue: Sequence[Ticket]) -> list[Ticket]:

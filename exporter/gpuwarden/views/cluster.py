@@ -1,6 +1,7 @@
 """What `status --prometheus` shows. The fields' names are the keys of its JSON."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gpuwarden.cluster.gpu_hours import hours_by_service, hours_by_user
@@ -8,7 +9,6 @@ from gpuwarden.cluster.prometheus import PrometheusClient, Sample
 from gpuwarden.cluster.remote_write import Labels
 from gpuwarden.cluster.utilization import ClusterUtilization, no_rules, read_utilization
 from gpuwarden.views.lab import METRICS, RemoteHostView, view_remote
-from collections.abc import Callable
 
 _SEVERITIES = {"critical": 0, "warning": 1}
 
@@ -94,7 +94,9 @@ def _hosts(samples: list[Sample]) -> list[RemoteHostView]:
 def _services(held: list[Sample], busy: list[Sample]) -> list[ServiceView]:
     work = {labels.get("unit"): hours for labels, hours in busy}
     ranked = sorted(held, key=lambda sample: -sample.value)
-    return [ServiceView(labels.get("unit"), hours, work.get(labels.get("unit"))) for labels, hours in ranked if hours > 0]
+    return [
+        ServiceView(labels.get("unit"), hours, work.get(labels.get("unit"))) for labels, hours in ranked if hours > 0
+    ]
 
 
 def _by_cluster(samples: list[Sample]) -> dict[str, list[Sample]]:

@@ -33,9 +33,12 @@ def draw_clusters(view: ClustersView, screen: Screen) -> Iterator[str]:
         yield from _section(screen, "Who is on which GPU", lab.COLUMNS[:-1], lab.lab_rows(cluster.hosts), MAX_GPUS)
         yield from _section(screen, f"GPU-hours in the last {window}", USER_COLUMNS, users, MAX_ROWS)
         if services := [
-            [one.unit or UNKNOWN, _hours(one.held_gpu_hours), _hours(one.busy_gpu_hours), ""] for one in cluster.services
+            [one.unit or UNKNOWN, _hours(one.held_gpu_hours), _hours(one.busy_gpu_hours), ""]
+            for one in cluster.services
         ]:
-            yield from _section(screen, f"Services' GPU-hours in the last {window}", SERVICE_COLUMNS, services, MAX_ROWS)
+            yield from _section(
+                screen, f"Services' GPU-hours in the last {window}", SERVICE_COLUMNS, services, MAX_ROWS
+            )
         yield from _section(screen, "Firing alerts", ALERT_COLUMNS, list(map(_alert, cluster.alerts)), MAX_ROWS)
 
 

@@ -1,9 +1,12 @@
 """What `status` shows of this host. The fields' names are the keys of its JSON."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from gpuwarden.host import procfs
+from gpuwarden.host.scripts import script_of
 from gpuwarden.model import ComputeMode, Gpu, MigDevice, Process, ProcessKind, Snapshot
 from gpuwarden.policy import compliance
 from gpuwarden.policy.free import UNATTRIBUTED_ALLOWANCE, unexplained
@@ -11,12 +14,9 @@ from gpuwarden.policy.limits import GpuLimits, Policy
 from gpuwarden.policy.runaway import is_idle, is_overtime
 from gpuwarden.sharing.choice import Candidate, GpuRequest, NoGpuError, choose, survey
 from gpuwarden.sharing.devices import devices_of
-from gpuwarden.sharing.reservations import NAMES, Reservation, starting
-from gpuwarden.sharing.tickets import Ticket
 from gpuwarden.sharing.fairness import turns
-from gpuwarden.host import procfs
-from gpuwarden.host.scripts import script_of
-from collections.abc import Sequence
+from gpuwarden.sharing.reservations import NAMES, Reservation, starting
+from gpuwarden.sharing.tickets import Ticket, host_of
 from gpuwarden.units import format_size
 
 # A MIG GPU is in the first of these that any of its devices is in.
@@ -126,6 +126,7 @@ def view_host(
 ) -> HostView:
     candidates = {gpu.index: survey(devices_of(gpu), policy, reservations) for gpu in snapshot.gpus}
     everything = [part for parts in candidates.values() for part in parts]
+    tickets = [ticket for ticket in tickets if ticket.host == host_of(snapshot)]
     coldest_free = None
     with suppress(NoGpuError):
         [best] = choose(everything, GpuRequest(free_only=True, booking=True))
@@ -171,9 +172,7 @@ def _gpu(snapshot: Snapshot, policy: Policy, gpu: Gpu, candidates: list[Candidat
         users=gpu.users,
         processes_hidden=gpu.hidden,
         processes=None if gpu.processes is None else processes,
-        reservations=[
-            _reservation(claim, started=claim not in pending) for claim in claims
-        ],
+        reservations=[_reservation(claim, started=claim not in pending) for claim in claims],
         allocations=[
             AllocationView(one.uuid, one.scheduler, one.job_id, one.user or None)
             for one in gpu.allocations

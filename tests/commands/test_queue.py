@@ -1,0 +1,135 @@
+"""The queue and bookings."""
+
+import os
+import signal
+import sys
+
+import pytest
+
+from gpuwarden.model import ComputeMode, Gpu, Slot
+from gpuwarden.policy.limits import Policy, Rule
+from gpuwarden.sharing import fairness, tickets
+from gpuwarden.sharing.choice import GpuRequest, survey
+from gpuwarden.sharing.devices import devices_of
+from gpuwarden.sharing.reservations import Reservation
+from support.gpus import held, picked, refusal, status, uuids
+from support.tools import eventually, tool, unavailable
+
+ADA, BEN, EVE = 100_999, 100_998, 100_997
+
+
+@pytest.fixture
+def as_user(spawn):
+    """Start a program as another user, who may read the installation wherever it is."""
+    if os.geteuid():
+        unavailable("becoming another user needs root")
+
+    def start(uid, host, *command):
+        reading = "--inh-caps=+dac_override", "--ambient-caps=+dac_override"
+        return spawn(host, tool("setpriv"), f"--reuid={uid}", f"--regid={uid}", "--clear-groups", *reading, *command)
+
+    return start
+
+
+def starts(holders, waiters, **policy):
+    """Who can start. `holders` has a uid or None for each GPU, and `waiters` a uid, a count and the seconds waited."""
+    gpus = [
+        Gpu(n, f"GPU-{n}", compute_mode=ComputeMode.DEFAULT, slots=(Slot(f"GPU-{n}", None, (), False),))
+        for n in range(len(holders))
+    ]
+    claims = [Reservation(f"GPU-{n}", uid, "", None, 0) for n, uid in enumerate(holders) if uid]
+    queue = [
+        tickets.Ticket(tickets.now() - waited * 10**9, number, uid, GpuRequest(count, free_only=True))
+        for number, (uid, count, waited) in enumerate(waiters)
+    ]
+    rules = Policy((Rule({}, policy),))
+    order = fairness.turns(queue, survey(devices_of(*gpus), rules, claims), rules)
+    return [turn.ticket.pid for turn in order if turn.ready]
+
+
+def test_whose_turn_it_is():
+    assert starts([ADA, None], [(ADA, 1, 9), (BEN, 1, 5), (EVE, 1, 1)]) == [1]
+    assert starts([None] * 3, [(ADA, 1, 9), (ADA, 1, 8), (BEN, 1, 1)]) == [0, 2, 1]
+    assert starts([EVE, None], [(ADA, 2, 9), (BEN, 1, 1)]) == []
+    assert starts([ADA, EVE, None], [(ADA, 2, 9), (BEN, 1, 1)]) == [1]
+    assert starts([ADA, EVE, None], [(ADA, 2, 900), (BEN, 1, 1)]) == []
+    assert starts([None], [(ADA, 2, 900), (BEN, 1, 1)]) == [1]
+    assert starts([ADA, None, None, None], [(ADA, 2, 900), (ADA, 1, 5), (BEN, 1, 1)], max_gpus=2) == [2]
+
+
+def test_jobs_given_together_start_in_order(simulate, spawn):
+    line = 'for n in 1 2 3 4 5; do "$0" run --free --wait -- sh -c "echo $n" & done; wait'
+    assert spawn(simulate({}), "sh", "-c", line, tool("gpuwarden")).communicate(timeout=90)[0].split() == list("12345")
+
+
+@pytest.mark.parametrize("number", [signal.SIGSTOP, signal.SIGKILL])
+def test_a_stopped_or_killed_waiter_holds_nobody_up(simulate, hold, number):
+    host, runs = simulate(held()), []
+    for _ in range(2):
+        runs.append(hold(host, "--free", "--wait"))
+        assert "waiting" in runs[-1].stderr.readline()
+    assert [waiter["pid"] for waiter in status(host)["queue"]] == [run.pid for run in runs]
+    runs[0].send_signal(number)
+    host.set(0, processes=[])
+    assert runs[1].stdout.readline().split() == uuids(host)
+
+
+def test_dead_tickets_are_passed_over(simulate, as_user):
+    host = simulate({})
+    script = """
+import gpuwarden, os
+from gpuwarden.sharing import board, choice, tickets
+where = tickets.host_of(gpuwarden.snapshot())
+junk = [board.post(tickets.Ticket(0, 9_000_000 + n, 0, choice.GpuRequest(), host=where).name) for n in range(50)]
+print(flush=True)
+input()
+"""
+    as_user(EVE, host, sys.executable, "-c", script).stdout.readline()
+    assert host.run("run", "--wait", "--", "echo", "ran").stdout == "ran\n"
+
+
+def test_a_newline_in_a_name_poses_as_nobody(simulate, as_user):
+    host = simulate({})
+    forged = f"x\n0: 2 0 0 0001 01 1 @gpuwarden/{uuids(host)[0]}/1.1"
+    script = f"from gpuwarden.sharing import board; held = board.post({forged!r}); print(flush=True); input()"
+    assert as_user(EVE, host, sys.executable, "-c", script).stdout.readline()
+    assert picked(host, "--free") == [0]
+
+
+def test_waiting_outlasts_a_driver_that_is_down(simulate, hold):
+    host = simulate({}, fail=9)
+    run = hold(host, "--wait")
+    assert "waiting: no working NVIDIA driver" in run.stderr.readline()
+    host.set(None, fail=None)
+    assert run.stdout.readline().split() == uuids(host)
+
+
+def test_max_gpus_caps_a_user(simulate, hold, policy):
+    host, env = simulate({}, {}), policy(max_gpus=1)
+    assert "max_gpus is 1" in host.run("run", "-n2", "--wait", "--", "true", env=env).stderr
+    hold(host, "--free").stdout.readline()
+    assert "max_gpus is 1: you hold 1" in host.run("reserve", "--for=1s", env=env).stderr
+
+
+def test_a_booking_is_its_owners_until_it_is_released(simulate, as_user):
+    host = simulate({"temperature": 50}, {"temperature": 60}, {"temperature": 30, "profile": "a100"})
+
+    def ada(*arguments):
+        return as_user(ADA, host, tool("gpuwarden"), *arguments).communicate(timeout=60)[0].strip()
+
+    note = "d\xe9mo/=" * 20
+    assert ada("reserve", "-n2", "--for=2 minutes", "--note", note) == ",".join(uuids(host)[:2])
+    assert ada("run", "--free", "--", "printenv", "CUDA_VISIBLE_DEVICES") == uuids(host)[0]
+    assert f"reserved by {ADA} until" in refusal(host, "--model=h100")
+    assert status(host)["gpus"][0]["reservations"][0]["note"] == note
+    assert as_user(BEN, host, tool("gpuwarden"), "release", "--user", ADA).wait(60) == 1
+    ada("release", "1")
+    assert picked(host, "--model=h100") == [1]
+    assert host.run("release", "0", "--user", ADA).returncode == 0
+    assert picked(host, "--model=h100") == [0]
+
+
+def test_a_booking_ends_by_itself(simulate):
+    host = simulate({})
+    assert host.run("reserve", "--for=1s").returncode == 0
+    eventually(lambda: status(host)["gpus"][0]["state"] == "free")
