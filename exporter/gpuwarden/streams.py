@@ -1,7 +1,6 @@
 """Standard streams that may be closed, full or paused."""
 
 import os
-import select
 import sys
 from contextlib import suppress
 
@@ -19,6 +18,8 @@ def say(message: str) -> None:
 
 def write_notice(text: str) -> None:
     """To stderr, or nowhere: a notice is not worth stopping a job for."""
+    import select  # most commands have nothing to say
+
     with suppress(OSError, ValueError):
         if sys.stderr is not sys.__stderr__ and sys.stderr is not None:  # as in a notebook
             print(text, end="", file=sys.stderr, flush=True)

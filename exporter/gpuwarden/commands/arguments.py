@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from gpuwarden import units
 from gpuwarden.errors import ConfigError
@@ -13,7 +13,12 @@ T = TypeVar("T")
 class Parser(argparse.ArgumentParser):
     examples = ""
 
+    def __init__(self, **options: Any) -> None:
+        # Each option is tried on a formatter. With no width, that asks the terminal, and imports shutil to do so.
+        super().__init__(**options, formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80))
+
     def format_help(self) -> str:
+        self.formatter_class = argparse.HelpFormatter
         lines = "".join(f"  {line}\n" for line in self.examples.strip().splitlines())
         return super().format_help() + (lines and f"\nexamples:\n{lines}")
 

@@ -93,7 +93,7 @@ def _host(options: Namespace) -> Views:
         yield from (*draw_host(view, screen), "", *history.draw(screen))
 
     policy, history = load_policy(options.policy_file), History(unicode=sys.stdout.encoding.lower() == "utf-8")
-    plan = ReadingPlan(utilization="all", process_detail=True, interval=options.interval, exiting=not options.watch)
+    plan = ReadingPlan(utilization="all", process_detail=True, spot=options.watch, exiting=not options.watch)
     with closing(keep_looking(plan) if options.watch else (look(plan) for _ in range(1))) as snapshots:
         for snapshot in snapshots:
             posts = board.glance()

@@ -20,7 +20,6 @@ from gpuwarden.nvidia.processes import describe, read_entries, read_memory
 from gpuwarden.nvidia.profiling import Profiler, has_gpm
 from gpuwarden.nvidia.readings import COLDEST, HOTTEST
 from gpuwarden.nvidia.telemetry import Telemetry
-from gpuwarden.nvidia.topology import read_placement
 from gpuwarden.nvidia.utilization import UtilizationMeter
 from gpuwarden.units import MIB
 
@@ -56,7 +55,7 @@ class GpuReader:
         self._limits = CardLimits(card, thresholds="cooling" in collectors)
         self._fabric_ready: bool | None = None
         self._memory_is_numa: bool | None = None
-        self.utilization = UtilizationMeter(card, self._profiler)
+        self.utilization = UtilizationMeter(card, self._profiler, plan.spot)
         self._activity = ActivityMeter(card)
 
     def read(self, identity: Gpu, brief: bool) -> Gpu:
@@ -70,6 +69,8 @@ class GpuReader:
             self._fabric_ready = card.try_read("fabric", self._read_fabric)
         gpu = self._read_core(identity, now, slow)
         if self._plan.capability or self._plan.topology:
+            from gpuwarden.nvidia.topology import read_placement  # few requests need it
+
             self._placement = self._placement or read_placement(card, self._plan)
             gpu = gpu._replace(**self._placement)
         readings = self._telemetry.read(slow)

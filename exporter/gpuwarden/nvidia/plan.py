@@ -27,6 +27,7 @@ class ReadingPlan(NamedTuple):
     collectors: frozenset[str] = frozenset()
     fitness: bool = True  # what the verdict on health rests on, whatever the collectors
     utilization: Literal["none", "in_use", "all"] = "none"  # of which GPUs
+    spot: bool = False  # take utilization as it is now, at a hundredth of the cost of a mean
     process_detail: bool = False  # each process's utilization and workload
     for_own_job: bool = False  # leave out what is allocated to the job that this process is in
     capability: bool = False

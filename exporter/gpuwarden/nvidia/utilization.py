@@ -19,14 +19,16 @@ _USUAL_SPACING = 0.2
 
 
 class UtilizationMeter:
-    def __init__(self, card: GuardedHandle, profiler: Profiler | None) -> None:
-        self._card, self._profiler = card, profiler
+    def __init__(self, card: GuardedHandle, profiler: Profiler | None, spot: bool = False) -> None:
+        self._card, self._profiler, self._spot_only = card, profiler, spot
         self._previous: Moment | None = None
         self._covered_until = 0.0  # on the wall clock, which is the buffer's
         self._busy = self._observed = 0.0
         self._buffered = False
 
     def read(self, now: Moment) -> Utilization | None:
+        if self._spot_only:
+            return self._card.read("utilization", lambda: self._spot(0.0))
         previous, self._previous = self._previous, now
         continuous = previous is not None and not clock.stepped(previous, now)
         if not continuous:
