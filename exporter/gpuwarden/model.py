@@ -170,6 +170,9 @@ class Gpu(NamedTuple):
     watched: float = 0.0  # how many seconds back the evidence for its processes' `active` reaches
     looks: tuple[Look, ...] = ()  # just before and after each change of hands since the previous sample
     work: tuple[Work, ...] = ()  # given only if its processes have changed
+    capability: tuple[int, int] | None = None  # this and the next two are read only for choosing among GPUs
+    nvlink_peers: tuple[str, ...] = ()  # the PCI addresses of the GPUs and switches at the far ends of its links
+    cpu_node: int | None = None  # the NUMA node that it is nearest to
     # The verdicts, which `policy.verdicts.judge` fills in.
     holders: int | None = None  # how many compete for the GPU, or for its most crowded MIG device
     users: int | None = None  # distinct owners of holders

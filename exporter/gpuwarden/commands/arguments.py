@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from gpuwarden import units
 from gpuwarden.errors import ConfigError
@@ -11,6 +11,18 @@ T = TypeVar("T")
 
 
 class Parser(argparse.ArgumentParser):
+    examples = ""
+
+    def __init__(self, **options: Any) -> None:
+        self._help_formatter = options.pop("formatter_class", argparse.HelpFormatter)
+        # Each option is tried on a formatter. With no width, that asks the terminal, and imports shutil to do so.
+        super().__init__(**options, formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80))
+
+    def format_help(self) -> str:
+        self.formatter_class = self._help_formatter
+        lines = "".join(f"  {line}\n" for line in self.examples.strip().splitlines())
+        return super().format_help() + (lines and f"\nexamples:\n{lines}")
+
     def error(self, message: str) -> NoReturn:
         raise ConfigError(f"{message} (see `{self.prog} --help`)")
 
@@ -34,7 +46,8 @@ def _parse_count(text: str) -> int:
 
 
 count = option_type(_parse_count)
-duration, size = option_type(units.parse_duration), option_type(units.parse_size)
+duration, size = option_type(units.parse_duration), option_type(units.parse_memory)
+capability = option_type(units.parse_capability)
 
 
 def add_policy_option(parser: argparse.ArgumentParser) -> None:

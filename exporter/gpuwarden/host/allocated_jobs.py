@@ -80,7 +80,8 @@ def _with_names(gpu: Gpu, aliases: Mapping[str, Job]) -> Gpu:
         return processes and tuple(_with_name(process, aliases) for process in processes)
 
     devices = gpu.mig_devices and tuple(one._replace(processes=named(one.processes)) for one in gpu.mig_devices)
-    return gpu._replace(processes=named(gpu.processes), mig_devices=devices)
+    looks = tuple(look._replace(processes=named(look.processes) or ()) for look in gpu.looks)
+    return gpu._replace(processes=named(gpu.processes), mig_devices=devices, looks=looks)
 
 
 def _with_name(process: Process, aliases: Mapping[str, Job]) -> Process:

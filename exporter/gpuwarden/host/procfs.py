@@ -14,6 +14,8 @@ class Stat(NamedTuple):
     parent: int
     started: float  # seconds after boot
     zombie: bool = False
+    stopped: bool = False
+    group: int = 0  # its process group
 
 
 def read(root: str, pid: int, name: str) -> bytes:
@@ -36,7 +38,16 @@ def stat(root: str, pid: int) -> Stat | None:
         return None
     command = printable(head.partition(b"(")[2].decode(errors="replace"))
     zombie = fields[0] == b"Z" and fields[17] == b"1"  # one whose other threads live on is in that state too
-    return Stat(command, int(fields[1]), int(fields[19]) / _TICKS_PER_SECOND, zombie)
+    stopped = fields[0] in (b"T", b"t")
+    return Stat(command, int(fields[1]), int(fields[19]) / _TICKS_PER_SECOND, zombie, stopped, int(fields[2]))
+
+
+def lineage(pid: int) -> list[int]:
+    """The process and its ancestors."""
+    pids = [pid]
+    while len(pids) < 64 and (found := stat("/", pids[-1])):  # /proc changes as it is read, so it could show a loop
+        pids.append(found.parent)
+    return pids
 
 
 def real_uid(root: str, pid: int) -> int | None:

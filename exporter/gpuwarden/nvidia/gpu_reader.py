@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 import pynvml
 
@@ -47,6 +48,7 @@ class GpuReader:
     ) -> None:
         self.card, self._machine, self._plan, self._owners = card, machine, plan, owners
         self._samples = 0
+        self._placement: dict[str, Any] = {}
         self._mig_enabled = self._read_mig_mode()
         self._doubt_mig_mode = "mig_mode" in card.failures
         profiling = "gpm" in plan.collectors and has_gpm(card)
@@ -57,7 +59,7 @@ class GpuReader:
         self._limits = CardLimits(card, thresholds="cooling" in collectors)
         self._fabric_ready: bool | None = None
         self._memory_is_numa: bool | None = None
-        self.utilization = UtilizationMeter(card, self._profiler)
+        self.utilization = UtilizationMeter(card, self._profiler, plan.spot)
         self.hand_overs = HandOvers(card, owners)
         self._activity = ActivityMeter(card)
         self._light_work = LightWork(self._profiler) if self._profiler else None
@@ -72,6 +74,11 @@ class GpuReader:
             card.needs_reset = False
             self._fabric_ready = card.try_read("fabric", self._read_fabric)
         gpu = self._read_core(identity, now, slow)
+        if self._plan.capability or self._plan.topology:
+            from gpuwarden.nvidia.topology import read_placement  # few requests need it
+
+            self._placement = self._placement or read_placement(card, self._plan)
+            gpu = gpu._replace(**self._placement)
         readings = self._telemetry.read(slow)
         self._limits.apply(readings, gpu.temperature, slow)
         if slow and isinstance(links := readings.get("nvlink_up"), dict) and not all(links.values()):

@@ -27,9 +27,12 @@ class ReadingPlan(NamedTuple):
     collectors: frozenset[str] = frozenset()
     fitness: bool = True  # what the verdict on health rests on, whatever the collectors
     utilization: Literal["none", "in_use", "all"] = "none"  # of which GPUs
+    spot: bool = False  # take utilization as it is now, at a hundredth of the cost of a mean
     process_detail: bool = False  # each process's utilization and workload
     for_own_job: bool = False  # leave out what is allocated to the job that this process is in
     hand_overs: bool = False  # look at the process list between samples, while a GPU changes hands
+    capability: bool = False
+    topology: bool = False  # NVLink peers and the NUMA node
     interval: float = 10.0
     timeout: float = 5.0
     exiting: bool = False  # the process ends right after, which lets go of the GPUs sooner than the driver's own call

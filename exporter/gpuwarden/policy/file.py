@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from gpuwarden.model import ComputeMode
 from gpuwarden.policy.limits import GPU_MATCHES, OWNER_MATCHES, GpuLimits, Policy, Rule
-from gpuwarden.units import parse_duration, parse_size
+from gpuwarden.units import parse_duration, parse_memory
 
 if TYPE_CHECKING:
     from gpuwarden.configfile import Setting
@@ -40,6 +40,8 @@ def _read_override(entry: "Setting") -> Rule:
     for key in settings.keys() & GpuLimits._fields:
         for subject in match.keys() & OWNER_MATCHES:
             settings[key].fail(f"describes a GPU, so it cannot be set under a `{subject}` match")
+    if "max_gpus" in settings and match.keys() - {"hosts", "users", "groups"}:
+        settings["max_gpus"].fail("describes a user of a host, so it can be matched only by host, user and group")
     return Rule(match, _read_values(settings), override=True)
 
 
@@ -80,7 +82,8 @@ def _parse_limit(text: str) -> float:
 _READERS: dict[str, Callable[["Setting"], Any]] = {
     "compute_mode": lambda setting: ComputeMode(setting.choice(list(ComputeMode))),
     "max_users": lambda setting: setting.parse(_parse_count),
+    "max_gpus": lambda setting: setting.parse(_parse_count),
     "time_limit": lambda setting: setting.parse(_parse_limit),
     "idle_limit": lambda setting: setting.parse(_parse_limit),
-    "idle_memory": lambda setting: setting.parse(parse_size),
+    "idle_memory": lambda setting: setting.parse(parse_memory),
 }

@@ -43,6 +43,11 @@ class Policy(NamedTuple):
         values = _merged(self._matching(gpu))
         return GpuLimits(values.get("compute_mode"), values.get("max_users"))
 
+    def max_gpus(self, uid: int, user: str) -> int | None:
+        """How many of this host's GPUs one user is given at once."""
+        most: int | None = _merged(self._matching(Gpu(-1), Owner(uid, user, gids=self._gids(uid)))).get("max_gpus")
+        return most
+
     def for_process(self, gpu: Gpu, process: Process) -> ProcessLimits:
         if process.kind in (ProcessKind.GRAPHICS, ProcessKind.MPS_SERVER) or process.owner.ended:
             return ProcessLimits()
@@ -53,13 +58,15 @@ class Policy(NamedTuple):
     def job_idle_limit(self, gpu: Gpu, job: Allocation, processes: Sequence[Process]) -> float | None:
         """That of its most favoured process, or else what a process of its own would have."""
         namespace = job.account if job.scheduler == "kubernetes" else ""
-        wants_groups = job.uid is not None and any("groups" in rule.match for rule in self.rules)
-        gids = _MEMBERSHIPS.gids(job.uid or 0) if wants_groups else ()
+        gids = self._gids(job.uid)
         stand_in = Owner(job.uid, job.user, workload=Workload(job.scheduler, k8s_namespace=namespace), gids=gids)
         limits = [
             self._for_owner(gpu, owner, job)["idle_limit"] for owner in [p.owner for p in processes] or [stand_in]
         ]
         return None if None in limits else float(max(limits))
+
+    def _gids(self, uid: int | None) -> tuple[int, ...]:
+        return _MEMBERSHIPS.gids(uid) if uid is not None and any("groups" in rule.match for rule in self.rules) else ()
 
     def _for_owner(self, gpu: Gpu, owner: Owner, allocation: Allocation | None) -> dict[str, Any]:
         rules = self._matching(gpu, owner, allocation)

@@ -55,7 +55,6 @@ class Sampler:
         fault = next((gpu.driver_fault for gpu in self._gpus if gpu.driver_fault), None)
         if not fault and gpus and all(gpu.fault == STUCK for gpu in gpus):
             fault = timed_out(self._plan.timeout)
-        gpus = self._with_allocations(gpus)
         if fault:
             gpus = [gpu.down(fault.message)._replace(xids=gpu.xids) for gpu in gpus]
         else:
@@ -88,15 +87,6 @@ class Sampler:
             # NVML cannot be unloaded, so only a new process can use a new driver.
             raise DriverGone(Fault(pynvml.NVML_ERROR_UNINITIALIZED, "the driver or its set of GPUs has changed"))
         return self._driver
-
-    def _with_allocations(self, gpus: list[Gpu]) -> list[Gpu]:
-        if not (allocations := self._machine.allocations(gpus)):
-            return gpus
-        uuids = [{gpu.uuid, *(device.uuid for device in gpu.mig_devices or ())} for gpu in gpus]
-        return [
-            gpu._replace(allocations=tuple(one for one in allocations if one.uuid in its))
-            for gpu, its in zip(gpus, uuids, strict=True)
-        ]
 
     def _read_gpus(self, deadline: float, brief: bool) -> list[Gpu]:
         asked = []

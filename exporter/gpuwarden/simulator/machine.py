@@ -9,6 +9,7 @@ import yaml
 
 from gpuwarden.errors import ConfigError
 from gpuwarden.host import clock
+from gpuwarden.host.allocations import Allocations
 from gpuwarden.host.machine import Machine
 from gpuwarden.host.owners import Owners
 from gpuwarden.host.users import UserNames
@@ -58,17 +59,8 @@ class SimulatedMachine(Machine):
     def state_directory(self) -> str | None:
         return None  # made-up GPUs and users must not find their way into a real exporter's state
 
-    def allocations(self, gpus: Sequence[Gpu]) -> list[Allocation]:
-        entries = {entry["uuid"]: entry for entry in self._current()["gpus"]}
-        return [
-            Allocation(
-                uuid=next((d.uuid for d in gpu.mig_devices or () if d.gpu_instance == one["gpu_instance"]), gpu.uuid),
-                uid=_uid(one) if one["user"] else None,
-                **{key: printable(one[key]) for key in ("scheduler", "job_id", "user", "account", "partition")},
-            )
-            for gpu in gpus
-            for one in entries.get(gpu.uuid, {}).get("allocations", ())
-        ]
+    def allocations(self, names: UserNames, for_own_job: bool, explain: bool) -> Allocations:
+        return _MadeUpAllocations(self._current, names, for_own_job, explain)
 
     def hides_processes(self) -> bool:
         return bool(self._current()["hidden"])
@@ -123,3 +115,26 @@ class _MadeUpOwners(Owners):
 
     def _identify(self, pid: int) -> Owner:
         return self._made_up().get(pid) or super()._identify(pid)
+
+
+class _MadeUpAllocations(Allocations):
+    """Adds the scenario's to those that real files give."""
+
+    def __init__(self, scenario: Callable[[], Entry], names: UserNames, for_own_job: bool, explain: bool) -> None:
+        super().__init__(names, for_own_job, explain)
+        self._scenario = scenario
+
+    def add_to(self, gpus: Sequence[Gpu]) -> Sequence[Gpu]:
+        made_up = {entry["uuid"]: entry["allocations"] for entry in self._scenario()["gpus"]}
+        return [
+            gpu._replace(allocations=(*gpu.allocations, *(_allocation(gpu, one) for one in made_up.get(gpu.uuid, ()))))
+            for gpu in super().add_to(gpus)
+        ]
+
+
+def _allocation(gpu: Gpu, entry: Entry) -> Allocation:
+    return Allocation(
+        uuid=next((one.uuid for one in gpu.mig_devices or () if one.gpu_instance == entry["gpu_instance"]), gpu.uuid),
+        uid=_uid(entry) if entry["user"] else None,
+        **{key: printable(entry[key]) for key in ("scheduler", "job_id", "user", "account", "partition")},
+    )
