@@ -46,4 +46,5 @@ def alert_table(scope: str, *columns: Column) -> sdk.Panel:
         Column("For", expr=f"time() - ({since} and {firing(scope)})", look=DURATION, width=100),
         sort="Severity",
         empty="No alert is firing",
+        large=True,
     )

@@ -182,7 +182,8 @@ def hosts() -> sdk.Panel:
 
     return table(
         "Hosts",
-        "A row for each host. One whose exporter or driver is down keeps its row while its alert fires.",
+        "A row for each host. In jobs counts the GPUs that a job or pod has, with a process or without. "
+        "A host whose exporter or driver is down keeps its row while its alert fires.",
         f"{per_host('gpus:count')} or group by (cluster, instance) ({firing(CLUSTER)})",
         replace(HOST, width=220),
         replace(CLUSTER_NAME, width=110),
@@ -190,6 +191,8 @@ def hosts() -> sdk.Panel:
         Column(
             "Down", expr=f"{per_host('gpus:count')} - {per_host('gpus_up:sum')} > 0", look=amount(CRITICAL), width=70
         ),
+        Column("Unfit", expr=per_host("gpus_unfit:count"), look=amount(CRITICAL), width=70),
+        Column("In jobs", expr=per_host("gpus_in_jobs:count"), look=looks.COUNT, width=80),
         Column("Free", expr=per_host("slots_free:sum"), look=looks.FREE, width=70),
         Column("Occupied", expr=per_host("slots_occupied:ratio"), look=looks.OCCUPIED, cell="gauge"),
         Column("Compute", expr=per_host("utilization:ratio_rate5m"), look=looks.UTILIZATION, cell="gauge"),
@@ -200,6 +203,7 @@ def hosts() -> sdk.Panel:
         alerts("warning", WARNING),
         sort="Host",
         empty="No hosts. Are the recording rules loaded?",
+        large=True,
     )
 
 
@@ -224,7 +228,7 @@ def trouble(page: Page) -> None:
         looks.COUNT,
         *(Line(severity.title(), count(severity, CLUSTER, WATCHED), color) for severity, color in COLORS.items()),
     )
-    page.band(8, (16, alert_table(CLUSTER, LINKED_CLUSTER, HOST, GPU, USER, COMMAND)), (8, unfit_gpus()))
+    page.band(8, (16, alert_table(CLUSTER, LINKED_CLUSTER, HOST, GPU, USER, COMMAND, JOB)), (8, unfit_gpus()))
     free = graph(
         "Free GPUs over time",
         "Slots known not to be occupied.",

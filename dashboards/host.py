@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import looks
 from alerts import alert_count, alert_table
-from columns import COMMAND, JOB, NAMESPACE, PID, POD, SCHEDULER, USER
+from columns import ACCOUNT, COMMAND, JOB, NAMESPACE, PID, POD, SCHEDULER, USER
 from grafana_foundation_sdk.builders import table as sdk
 from grafana_foundation_sdk.builders import timeseries
 from grafana_foundation_sdk.models.dashboard import FieldConfig
@@ -75,6 +75,7 @@ def build() -> Page:
     )
     figures(page)
     page.band(10, (24, gpus().inspect(True)))  # to copy a whole UUID
+    page.band(7, (24, allocations()))
     page.band(11, (24, processes()))
     activity(page)
     conditions(page)
@@ -164,6 +165,31 @@ def gpus() -> sdk.Panel:
         ),
         Column("UUID", "uuid", width=135),
         labels="gpu, uuid, name",
+    )
+
+
+def allocations() -> sdk.Panel:
+    job = "gpu, uuid, job_id, user"
+    idle = since("job_last_active_timestamp_seconds", job)
+    return table(
+        "Allocations",
+        "The jobs and pods that have these GPUs now, with a process or without.",
+        reading("job_info", by=f"{job}, scheduler, account, partition"),
+        GPU,
+        replace(JOB, width=220),
+        USER,
+        SCHEDULER,
+        ACCOUNT,
+        Column("Partition", "partition"),
+        Column("Idle for", expr=f"{idle} >= 60", look=look("s", WARNING, decimals=1), width=100),
+        Column(
+            "Held for",
+            expr=f"({since('job_start_timestamp_seconds', job)}) and {reading('job_info', by=job)}",
+            look=looks.DURATION,
+            width=100,
+        ),
+        sort="GPU",
+        empty="No job has these GPUs",
     )
 
 
@@ -311,7 +337,7 @@ def health(page: Page) -> None:
         empty="No Xid errors",
     )
     page.heading("Health")
-    page.band(6, (16, alert_table(HOST, GPU, USER, COMMAND, PID)), (8, xids))
+    page.band(6, (16, alert_table(HOST, GPU, USER, COMMAND, PID, JOB)), (8, xids))
     page.band(10, (24, hardware))
 
 

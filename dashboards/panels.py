@@ -32,6 +32,11 @@ class Line(NamedTuple):
     color: str | None = None
 
 
+def efficiency(used: str, wasted: str) -> str:
+    """Held time is no denominator: it also counts GPUs whose utilization is unknown."""
+    return f"({used}) / (({used}) + ({wasted}) > 0)"
+
+
 def query(expr: str, ref_id: str = "A") -> prometheus.Dataquery:
     return prometheus.Dataquery().ref_id(ref_id).expr(expr)
 

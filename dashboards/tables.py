@@ -1,14 +1,23 @@
 """Tables, declared as a list of columns."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from grafana_foundation_sdk.builders import table as sdk
 from grafana_foundation_sdk.builders.common import TableSortByFieldState
 from grafana_foundation_sdk.models import common
-from grafana_foundation_sdk.models.dashboard import DataTransformerConfig, DynamicConfigValue, FieldConfig
+from grafana_foundation_sdk.models.dashboard import (
+    DashboardSpecialValueMapOptions,
+    DataTransformerConfig,
+    DynamicConfigValue,
+    FieldConfig,
+    SpecialValueMap,
+    SpecialValueMatch,
+    ValueMappingResult,
+)
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
-from looks import TEXT
+from looks import NEUTRAL, TEXT
 from panels import described, query
 
 _CELLS = {
@@ -45,8 +54,21 @@ class Column:
         return [DynamicConfigValue(key, value) for key, value in properties.items() if value is not None]
 
 
-def table(title: str, description: str, rows: str, *columns: Column, sort: str, empty: str) -> sdk.Panel:
-    """A row for each series of `rows`, whether or not the columns have a value for it. `sort="-Title"` descends."""
+def never_empty(column: Column, rows: str) -> Column:
+    """Grafana merges on the labels that all results have. An empty one has none, and the merge turns quadratic."""
+    look, blank = copy(column.look), ValueMappingResult(text=column.blank, color=NEUTRAL)
+    filler = SpecialValueMap(DashboardSpecialValueMapOptions(SpecialValueMatch.NAN, blank))
+    look.mappings = [*(look.mappings or ()), filler]
+    return replace(column, expr=f"({column.expr}) or on () topk(1, {rows}) * NaN", look=look)
+
+
+def table(
+    title: str, description: str, rows: str, *columns: Column, sort: str, empty: str, large: bool = False
+) -> sdk.Panel:
+    """A row for each series of `rows`, whether or not the columns have a value for it. `sort="-Title"` descends.
+
+    `large` is for one that may have thousands of rows.
+    """
     panel = (
         described(sdk.Panel(), title, description, TEXT, empty)
         .with_target(query(rows, "rows").instant().format(PromQueryFormat.TABLE))
@@ -56,7 +78,7 @@ def table(title: str, description: str, rows: str, *columns: Column, sort: str, 
         .sort_by([TableSortByFieldState().display_name(sort.removeprefix("-")).desc(sort.startswith("-"))])
     )
     titles = {}
-    for column in columns:
+    for column in (never_empty(one, rows) if large and one.expr else one for one in columns):
         if column.expr:
             panel.with_target(query(column.expr, column.title).instant().format(PromQueryFormat.TABLE))
         titles[column.label or f"Value #{column.title}"] = column.title

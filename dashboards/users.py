@@ -1,42 +1,56 @@
 """Who held the GPUs, and what they did with them."""
 
+from dataclasses import replace
 from typing import TypeVar
 
 import looks
-from columns import CLUSTER_NAME, COMMAND, HOST, JOB, NAMESPACE, POD, SCHEDULER, USER
+from columns import ACCOUNT, CLUSTER_NAME, COMMAND, HOST, JOB, NAMESPACE, POD, SCHEDULER, USER
 from grafana_foundation_sdk.builders import stat
 from grafana_foundation_sdk.builders import table as sdk
 from looks import NEUTRAL, PLAIN, TEAL, WARNING, WORK, amount, look
 from page import CLUSTER, Page, choose_any
-from panels import Line, figure, graph, stacked, timeline
+from panels import Line, efficiency, figure, graph, stacked, timeline
 from tables import Column, table
 
-from gpuwarden.cluster.gpu_hours import gpus_by_user, hours_by_user
+from gpuwarden.cluster import gpu_hours
 
+NAMES = {"user": "user", "service": "unit"}
 USERS = f'{CLUSTER}, user=~"$user"'
 
 Summing = TypeVar("Summing", stat.Panel, sdk.Panel)
 
 
-def gpus(kind: str) -> str:
-    return f"sum by (user) ({gpus_by_user(kind, USERS)})"
+def counter(party: str, kind: str) -> gpu_hours.Counter:
+    return gpu_hours.Counter(party, kind, CLUSTER, 'user=~"$user"' if party == "user" else "")
 
 
-def hours(kind: str) -> str:
-    area = hours_by_user(
-        kind, window="$__range", step="$__interval", step_milliseconds="$__interval_ms", selector=USERS
-    )
-    return f"sum by (user) ({area})"
+def gpus(kind: str, party: str = "user") -> str:
+    return gpu_hours.gpus(counter(party, kind), NAMES[party])
+
+
+def hours(kind: str, party: str = "user") -> str:
+    of, by = counter(party, kind), NAMES[party]
+    exact = gpu_hours.total(of, by, window="$__range", length="$__range")
+    earlier = gpu_hours.total_from_rates(of, by, "$__range", step="$__interval", step_milliseconds="$__interval_ms")
+    return gpu_hours.added(by, {"exact": exact, "earlier": earlier})
 
 
 def finely(panel: Summing) -> Summing:
-    """Sets the step of hours(): a minute for up to a week, and within the rates' 5 minutes for up to a month."""
+    """Sets the step of the estimate in hours(): a minute for up to a week, and 5 minutes for up to a month."""
     return panel.interval("1m").max_data_points(10_000)
 
 
-def efficiency(used: str, wasted: str) -> str:
-    """Held time is no denominator: it also counts GPUs whose utilization is unknown."""
-    return f"({used}) / (({used}) + ({wasted}) > 0)"
+def some(kind: str) -> str:
+    return f"({hours(kind)} > 1e-7)"  # and not what rounding leaves
+
+
+def known(kind: str) -> str:
+    """No zeros are recorded, but used and wasted time are known together."""
+    return f"({some(kind)} or 0 * {some('busy' if kind == 'wasted' else 'wasted')})"
+
+
+def observed() -> str:
+    return gpu_hours.added("user", {kind: some(kind) for kind in ("busy", "wasted")})
 
 
 def build() -> Page:
@@ -50,12 +64,13 @@ def build() -> Page:
     page.band(10, (24, finely(accounts())))
     history(page)
     page.band(6, (24, finely(services())))
+    page.band(9, (24, allocations()))
     page.band(14, (24, jobs()))
     return page
 
 
 def figures(page: Page) -> None:
-    held, used, wasted = (f"sum({hours(kind)})" for kind in ("held", "busy", "wasted"))
+    held, used, wasted = (f"sum({part})" for part in (some("held"), known("busy"), known("wasted")))
     nobody = f"0 * count(cluster:gpuwarden_gpus:count{{{CLUSTER}}})"
     totals = (
         figure(
@@ -76,44 +91,38 @@ def figures(page: Page) -> None:
             f"{wasted} or ({nobody} unless {held})",
             amount(WARNING, decimals=1),
         ),
-        figure("Efficiency", "Used over used and wasted.", efficiency(used, wasted), looks.UTILIZATION),
+        figure("Efficiency", "Used over used and wasted.", f"{used} / sum({observed()})", looks.UTILIZATION),
     )
     page.band(4, *((6, finely(panel)) for panel in totals))
 
 
 def accounts() -> sdk.Panel:
-    def gauge(title: str, kind: str, color: str) -> Column:
-        return Column(title, expr=f"{hours(kind)} and {holders}", look=amount(color, decimals=1), cell="gauge")
+    def gauge(title: str, expr: str, color: str) -> Column:
+        return Column(title, expr=expr, look=amount(color, decimals=1), cell="gauge")
 
-    holders = f"({hours('held')} > 0)"
+    holders = some("held")
     return table(
         "GPU-hours by user",
         "Over the chosen range. Time on a GPU whose utilization is unknown is held, but neither used nor wasted.",
         holders,
         USER,
-        gauge("Held", "held", NEUTRAL),
-        gauge("Used", "busy", WORK),
-        gauge("Wasted", "wasted", WARNING),
+        gauge("Held", holders, NEUTRAL),
+        gauge("Used", known("busy"), WORK),
+        gauge("Wasted", known("wasted"), WARNING),
         Column(
             "Efficiency",
-            expr=efficiency(hours("busy"), hours("wasted")),
+            expr=f"{known('busy')} / {observed()}",
             look=looks.share(WARNING, (0.3, PLAIN)),
             width=110,
         ),
-        Column("GPUs now", expr=f"{gpus('held')} > 0", look=amount(PLAIN, decimals=1), width=110),
+        Column("GPUs now", expr=f"{gpus('held')} > 0 and {holders}", look=amount(PLAIN, decimals=1), width=110),
         sort="-Held",
         empty="No one held a GPU in this range",
     )
 
 
 def services() -> sdk.Panel:
-    def now(kind: str) -> str:
-        return f"sum by (unit) (service:gpuwarden_{kind}_seconds:rate5m{{{CLUSTER}}})"
-
-    def total(kind: str) -> str:
-        return f"sum_over_time({now(kind)}[$__range:$__interval]) * $__interval_ms / 3600000"
-
-    holders = f"({total('held')} > 0)"
+    holders = f"({hours('held', 'service')} > 1e-7)"
     return table(
         "GPU-hours by service",
         "System services, over the chosen range. Waiting for requests is their job, so none of their time is waste, "
@@ -121,8 +130,10 @@ def services() -> sdk.Panel:
         holders,
         Column("Unit", "unit"),
         Column("Held", expr=holders, look=amount(NEUTRAL, decimals=1), cell="gauge"),
-        Column("Used", expr=f"{total('busy')} and {holders}", look=amount(WORK, decimals=1), cell="gauge"),
-        Column("GPUs now", expr=f"{now('held')} > 0", look=amount(PLAIN, decimals=1), width=110),
+        Column("Used", expr=f"{hours('busy', 'service')} and {holders}", look=amount(WORK, decimals=1), cell="gauge"),
+        Column(
+            "GPUs now", expr=f"{gpus('held', 'service')} > 0 and {holders}", look=amount(PLAIN, decimals=1), width=110
+        ),
         sort="-Held",
         empty="No service held a GPU in this range",
     )
@@ -147,6 +158,31 @@ def history(page: Page) -> None:
         empty="No one held a GPU in this range",
     )
     page.band(9, (12, by_user), (12, stacked(use)))
+
+
+def allocations() -> sdk.Panel:
+    job = "cluster, scheduler, job_id, user, account"
+    given = f"group by ({job}, uuid) (gpuwarden_job_info{{{USERS}}})"
+
+    def lately(kind: str) -> str:
+        rates = f"max by ({job}, uuid) (rate(gpuwarden_job_{kind}_seconds_total{{{USERS}}}[5m]))"
+        return f"sum by ({job}) ({rates} and {given})"
+
+    return table(
+        "Allocations",
+        "A row for each job or pod that has GPUs now, with a process or without. Utilization is over 5 minutes.",
+        f"group by ({job}) ({given})",
+        USER,
+        ACCOUNT,
+        SCHEDULER,
+        replace(JOB, width=220),
+        CLUSTER_NAME,
+        Column("GPUs", expr=f"count by ({job}) ({given})", look=looks.COUNT, width=80),
+        Column("Utilization", expr=efficiency(lately("busy"), lately("wasted")), look=looks.UTILIZATION, cell="gauge"),
+        sort="-GPUs",
+        empty="No job has a GPU",
+        large=True,
+    )
 
 
 def jobs() -> sdk.Panel:
@@ -186,4 +222,5 @@ def jobs() -> sdk.Panel:
         ),
         sort="-GPUs",
         empty="No visible process holds a GPU",
+        large=True,
     )

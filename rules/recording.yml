@@ -27,6 +27,8 @@ groups:
           or 0 * instance:gpuwarden_gpus:count
       - record: instance:gpuwarden_gpus_unfit:count
         expr: count by (cluster, instance) (group by (cluster, instance, gpu) (gpuwarden_unfit))
+      - record: instance:gpuwarden_gpus_in_jobs:count
+        expr: count by (cluster, instance) (group by (cluster, instance, gpu) (gpuwarden_job_info))
       - record: instance:gpuwarden_power_watts:sum
         expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_power_watts))
       - record: instance:gpuwarden_temperature_celsius:max
@@ -239,6 +241,68 @@ groups:
             )
             / on (cluster, instance) group_left () instance:gpuwarden_names:max5m
           )
+
+  # What reports are added up from: docs/reports.md has the method. The label `counter` names the exporter's metric.
+  # Each increase runs from one checkpoint to the next, so a missed scrape or evaluation only delays it.
+  - name: gpuwarden-accounts
+    interval: 5m
+    rules:
+      # `driver_up` is there to show that the host was being watched.
+      - record: instance:gpuwarden_usage:checkpoint
+        expr: |
+          max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (label_replace(
+            last_over_time({__name__=~"gpuwarden_((user|service|job)_.+_total|driver_up)"}[10m]),
+            "counter", "$1", "__name__", "gpuwarden_(.+)"
+          ))
+      # In turn: a counter rose; it began again from 0 (a small fall is only a restart from a saved state); or it is
+      # new on a host that was being watched. On any other host, a new counter may hold months.
+      # Zeros are left out, to be quick to read, but for services: nothing else would tell idle from unknown.
+      # The offset hides the checkpoint that has just been taken.
+      - record: instance:gpuwarden_usage:increase
+        expr: |
+          sum without (uuid) (
+            max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (label_replace(
+              last_over_time({__name__=~"gpuwarden_(user|service|job)_.+_total"}[10m]),
+              "counter", "$1", "__name__", "gpuwarden_(.+)"
+            ))
+            - max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (
+              last_over_time(instance:gpuwarden_usage:checkpoint[12h] offset 1s)
+            ) > 0
+            or
+            max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (label_replace(
+              last_over_time({__name__=~"gpuwarden_(user|service|job)_.+_total"}[10m]),
+              "counter", "$1", "__name__", "gpuwarden_(.+)"
+            ))
+            < max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (
+              last_over_time(instance:gpuwarden_usage:checkpoint[12h] offset 1s)
+            ) / 2
+            or
+            max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (label_replace(
+              last_over_time({__name__=~"gpuwarden_(user|service|job)_.+_total"}[10m]),
+              "counter", "$1", "__name__", "gpuwarden_(.+)"
+            ))
+            unless max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (
+              last_over_time(instance:gpuwarden_usage:checkpoint[12h] offset 1s)
+            )
+            and on (cluster, instance)
+            last_over_time(instance:gpuwarden_usage:checkpoint{counter="driver_up"}[12h] offset 1s)
+            or
+            0 * max by (cluster, instance, counter, user, unit) (
+              last_over_time(instance:gpuwarden_usage:checkpoint{counter="service_busy_seconds_total"}[10m])
+            )
+          )
+          / on (cluster, instance) group_left ()
+          max by (cluster, instance) (avg_over_time(instance:gpuwarden_names:count[10m]))
+      # For a report's capacity and models, and the time for which no slot was free.
+      - record: instance:gpuwarden_gpus_up:checkpoint
+        expr: |
+          count by (cluster, instance, name) (
+            group by (cluster, instance, uuid, name) (last_over_time(gpuwarden_device_info[2m]))
+            and on (cluster, instance, uuid) last_over_time(gpuwarden_device_up[2m]) == 1
+          )
+          / on (cluster, instance) group_left () max by (cluster, instance) (instance:gpuwarden_names:max5m)
+      - record: instance:gpuwarden_slots_free:checkpoint
+        expr: max by (cluster, instance) (last_over_time(instance:gpuwarden_slots_free:sum[2m]))
 
   # What the alerts need to know about the recent past. Reading hours of raw samples for every GPU would be slow, so
   # these are written once a minute, and some only while there is something to say.

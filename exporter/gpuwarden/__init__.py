@@ -13,20 +13,24 @@ __all__ = [
     "Device",
     "DriverError",
     "GpuwardenError",
+    "JobReport",
     "Limit",
     "NoGpuError",
     "PrometheusError",
+    "Report",
     "Snapshot",
     "cluster_utilization",
     "compute_mode",
     "device_properties",
     "enforce_time_limit",
+    "job_report",
     "release_gpus",
     "require_shared",
     "reserved_gpus",
     "select_coldest_gpu",
     "select_coldest_gpus",
     "snapshot",
+    "usage_report",
 ]
 
 TYPE_CHECKING = False  # type checkers take the name as true, and `typing` is slow to import
@@ -36,12 +40,14 @@ if TYPE_CHECKING:
         compute_mode,
         device_properties,
         enforce_time_limit,
+        job_report,
         release_gpus,
         require_shared,
         reserved_gpus,
         select_coldest_gpu,
         select_coldest_gpus,
         snapshot,
+        usage_report,
     )
     from gpuwarden.cluster.prometheus import PrometheusError
     from gpuwarden.cluster.utilization import ClusterUtilization
@@ -51,6 +57,8 @@ if TYPE_CHECKING:
     from gpuwarden.sharing.choice import NoGpuError
     from gpuwarden.sharing.devices import Device
     from gpuwarden.sharing.modes import ComputeModeError
+    from gpuwarden.views.job import JobReport
+    from gpuwarden.views.report import Report
 else:
 
     def __getattr__(name):

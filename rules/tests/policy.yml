@@ -6,6 +6,7 @@ group_eval_order:
   - gpuwarden-slots
   - gpuwarden-usage
   - gpuwarden-users
+  - gpuwarden-accounts
   - gpuwarden-changes
   - gpuwarden-inventory
   - gpuwarden-policy

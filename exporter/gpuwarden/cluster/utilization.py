@@ -1,7 +1,7 @@
 """How full each cluster is, from the recording rules."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gpuwarden.cluster.prometheus import PrometheusClient, PrometheusError
 
@@ -19,25 +19,45 @@ class ClusterUtilization(NamedTuple):
     gpus_unfit: int | None = None
 
 
-_FIELDS = {
-    "cluster:gpuwarden_utilization:ratio_rate5m": "utilization_ratio",
-    "cluster:gpuwarden_slots_occupied:ratio": "slots_occupied_ratio",
-    "cluster:gpuwarden_memory_used:ratio": "memory_used_ratio",
-    "cluster:gpuwarden_dominant_resource:ratio": "dominant_resource_ratio",
-    "cluster:gpuwarden_gpus:count": "gpus",
-    "cluster:gpuwarden_gpus_up:sum": "gpus_up",
-    "cluster:gpuwarden_slots_free:sum": "slots_free",
-    "cluster:gpuwarden_gpus_unfit:count": "gpus_unfit",
+_SUMS = {
+    "busy": "busy_seconds:rate5m",
+    "observed": "observed_seconds:rate5m",
+    "occupied": "slots_occupied:sum",
+    "free": "slots_free:sum",
+    "used": "memory_used_bytes:sum",
+    "memory": "memory_total_bytes:sum",
+    "gpus": "gpus:count",
+    "up": "gpus_up:sum",
+    "unfit": "gpus_unfit:count",
 }
 
 
 def read_utilization(prometheus: PrometheusClient) -> dict[str, ClusterUtilization]:
     """By the `cluster` label, which is "" for targets that have none."""
-    figures: dict[str, dict[str, Any]] = defaultdict(dict)
-    for labels, value in prometheus.query(f'{{__name__=~"{"|".join(_FIELDS)}"}}'):
-        if field := _FIELDS.get(labels.get("__name__", "")):
-            figures[labels.get("cluster", "")][field] = value if field.endswith("_ratio") else round(value)
-    return {name: ClusterUtilization(**figures[name]) for name in sorted(figures)}
+    sums: dict[str, dict[str, float]] = defaultdict(dict)
+    for labels, value in prometheus.query(" or ".join(map(_sum, _SUMS))):
+        sums[labels.get("cluster", "")][labels.get("sum", "")] = value
+    return {name: _figures(sums[name]) for name in sorted(sums)}
+
+
+def _sum(name: str) -> str:
+    """From the hosts where the store has them, since shards must be added up and replicas must not."""
+    rule = _SUMS[name]
+    names = "max5m" if rule.endswith("rate5m") else "count"
+    hosts = f"max by (cluster, instance) (instance:gpuwarden_{rule} / instance:gpuwarden_names:{names})"
+    total = f"sum by (cluster) ({hosts}) or sum by (cluster) (cluster:gpuwarden_{rule})"
+    return f'label_replace({total}, "sum", "{name}", "", "")'
+
+
+def _figures(sums: dict[str, float]) -> ClusterUtilization:
+    def ratio(part: str, *whole: str) -> float | None:
+        below = sum(sums.get(name, 0.0) for name in whole)
+        return sums[part] / below if sums.keys() >= {part, *whole} and below > 1e-9 else None
+
+    compute, memory = ratio("busy", "observed"), ratio("used", "memory")
+    dominant = max((one for one in (compute, memory) if one is not None), default=None)
+    counts = (round(sums[name]) if name in sums else None for name in ("gpus", "up", "free", "unfit"))
+    return ClusterUtilization(compute, ratio("occupied", "occupied", "free"), memory, dominant, *counts)
 
 
 def no_rules(prometheus: PrometheusClient) -> PrometheusError:

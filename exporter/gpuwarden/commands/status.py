@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 
-from gpuwarden.commands import arguments
+from gpuwarden.commands import arguments, prometheus_options
 from gpuwarden.errors import ConfigError, GpuwardenError
 from gpuwarden.text import printable
 from gpuwarden.views.screen import RED, Screen
@@ -37,7 +37,9 @@ def configure(parser: ArgumentParser) -> None:
     )
     source = parser.add_mutually_exclusive_group().add_argument
     source("--hosts", metavar="A,B", help="show these hosts, from their exporters, instead of this one")
-    source("--prometheus", metavar="URL", help="show the cluster that this Prometheus watches, instead of this host")
+    about = "show the cluster that this Prometheus watches, instead of this host (default: $GPUWARDEN_PROMETHEUS_URL)"
+    source("--prometheus", metavar="URL", nargs="?", const="", help=about)
+    prometheus_options.add_access(parser)
     add("--window", type=arguments.duration, metavar="DURATION", help="how far back to count GPU-hours (default: 1d)")
     arguments.add_policy_option(parser)
 
@@ -117,14 +119,14 @@ def _lab(options: Namespace) -> Views:
 
 
 def _clusters(options: Namespace) -> Views:
-    from gpuwarden.cluster.prometheus import PrometheusClient, PrometheusError
+    from gpuwarden.cluster.prometheus import PrometheusError
     from gpuwarden.views.cluster import view_clusters
     from gpuwarden.views.cluster_table import draw_clusters
 
     window = DEFAULT_WINDOW if options.window is None else options.window
     if not MIN_WINDOW <= window <= MAX_WINDOW:
         raise ConfigError("--window must be from 1s to 366d")
-    prometheus = PrometheusClient(options.prometheus)
+    prometheus = prometheus_options.connect(options)
     while True:
         try:
             view = view_clusters(prometheus, window)

@@ -9,6 +9,7 @@ from gpuwarden.simulator.scenario import Entry
 from gpuwarden.units import GIB
 
 MINUTE, HOUR, EVER = 60, 3600, math.inf
+_ACCOUNTS = {"ada": "vision", "ben": "vision", "dev": "speech", "eli": "speech", "ivy": "genomics"}
 
 
 class DemoJob(NamedTuple):
@@ -29,7 +30,10 @@ class DemoJob(NamedTuple):
         process = self.process(self.gpus[0], now) if gpu in (*self.gpus, *self.unused) else None
         if not process or process.get("scheduler") != "slurm":
             return None
-        return {key: process[key] for key in ("job_id", "user", "scheduler")} | {"account": "lab", "partition": "gpu"}
+        return {key: process[key] for key in ("job_id", "user", "scheduler")} | {
+            "account": _ACCOUNTS.get(self.user, "lab"),
+            "partition": "gpu",
+        }
 
     def process(self, gpu: int, now: float) -> Entry | None:
         run, age = (0, now - self.start) if self.every == EVER else divmod(now - self.start, self.every)
@@ -89,6 +93,7 @@ def _pod(namespace: str, name: str, **details: object) -> Entry:
 
 
 _SLURM, _GRID_ENGINE = {"scheduler": "slurm"}, {"scheduler": "gridengine"}
+_4242 = _SLURM | {"job_id": "4242"}  # the one to try `gpuwarden job` on
 _H100 = {"profile": "h100", "nvlinks": [1] * 18, "compute_mode": "exclusive_process"}
 _OLLAMA = {"uid": 997, "unit": "ollama.service"}
 _EXCLUSIVE = {"compute_mode": "exclusive_process"}
@@ -105,7 +110,8 @@ HOSTS = {
         8,
         _H100,
         [
-            DemoJob("ada", "torchrun", range(4), 71, 93, -95 * MINUTE, 150 * MINUTE, 170 * MINUTE, details=_SLURM),
+            DemoJob("ada", "torchrun", range(4), 71, 93, -95 * MINUTE, 150 * MINUTE, 280 * MINUTE, details=_SLURM),
+            DemoJob("ivy", "basecall.py", [0], 27, 78, -215 * MINUTE, 110 * MINUTE, details=_4242, unused=[1, 2, 3]),
             DemoJob("ben", "python", [4], 38, 52, -70 * MINUTE),
             DemoJob("cleo", "train.py", [4], 21, 30, -35 * MINUTE),  # the violation
             DemoJob("dev", "python", [5], 46, 64, -270 * MINUTE, 110 * MINUTE, details=_SLURM),

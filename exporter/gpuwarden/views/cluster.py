@@ -1,12 +1,12 @@
 """What `status --prometheus` shows. The fields' names are the keys of its JSON."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from typing import NamedTuple
 
-from gpuwarden.cluster.gpu_hours import hours_by_service, hours_by_user
-from gpuwarden.cluster.prometheus import PrometheusClient, Sample
+from gpuwarden.cluster.period import choose_period
+from gpuwarden.cluster.prometheus import PrometheusClient, Sample, gpu_index
 from gpuwarden.cluster.remote_write import Labels
+from gpuwarden.cluster.usage import Key, Question, Usage, UsageReader
 from gpuwarden.cluster.utilization import ClusterUtilization, no_rules, read_utilization
 from gpuwarden.views.lab import METRICS, RemoteHostView, view_remote
 
@@ -61,12 +61,10 @@ def view_clusters(prometheus: PrometheusClient, window: float) -> ClustersView:
     if not figures and not alerts:  # with every exporter down there are no figures, but the alerts say why
         raise no_rules(prometheus)
 
-    def hours(of: Callable[[str, str, str, str], str], kind: str) -> dict[str, list[Sample]]:
-        step = min(max(round(window / 1440), 1), 300)
-        return _by_cluster(prometheus.query(of(kind, f"{round(window)}s", f"{step}s", str(1000 * step))))
-
-    held, wasted = hours(hours_by_user, "held"), hours(hours_by_user, "wasted")
-    served, busy = hours(hours_by_service, "held"), hours(hours_by_service, "busy")
+    users, services = UsageReader(prometheus, choose_period(window)).read(
+        Question("user", ("cluster", "user"), measures=("held", "busy", "wasted")),
+        Question("service", ("cluster", "unit"), measures=("held", "busy")),
+    )
     # One query for each metric keeps a large cluster's replies within the limit.
     readings = _by_cluster([sample for metric in METRICS for sample in prometheus.query(metric)])
     clusters = [
@@ -74,8 +72,8 @@ def view_clusters(prometheus: PrometheusClient, window: float) -> ClustersView:
             cluster=name or None,
             **figures.get(name, ClusterUtilization())._asdict(),
             coldest_free=_coldest(coldest[name]),
-            users=_users(held[name], wasted[name]),
-            services=_services(served[name], busy[name]),
+            users=[UserView(user, usage.held, usage.wasted) for user, usage in _ranked(users, name)],
+            services=[ServiceView(unit, usage.held, usage.busy) for unit, usage in _ranked(services, name)],
             alerts=_alerts(alerts[name]),
             hosts=_hosts(readings[name]),
         )
@@ -91,12 +89,9 @@ def _hosts(samples: list[Sample]) -> list[RemoteHostView]:
     return [view_remote(host, hosts[host]) for host in sorted(hosts)]
 
 
-def _services(held: list[Sample], busy: list[Sample]) -> list[ServiceView]:
-    work = {labels.get("unit"): hours for labels, hours in busy}
-    ranked = sorted(held, key=lambda sample: -sample.value)
-    return [
-        ServiceView(labels.get("unit"), hours, work.get(labels.get("unit"))) for labels, hours in ranked if hours > 0
-    ]
+def _ranked(usages: dict[Key, Usage], cluster: str) -> list[tuple[str | None, Usage]]:
+    found = [(name or None, usage) for (where, name), usage in usages.items() if where == cluster]
+    return sorted(found, key=lambda pair: -pair[1].held)
 
 
 def _by_cluster(samples: list[Sample]) -> dict[str, list[Sample]]:
@@ -110,7 +105,7 @@ def _coldest(samples: list[Sample]) -> list[FreeGpuView]:
     gpus = [
         FreeGpuView(
             instance=labels.get("instance", ""),
-            index=int(index) if (index := labels.get("gpu", "")).isdecimal() else None,
+            index=gpu_index(labels),
             uuid=labels.get("uuid", ""),
             temperature_celsius=value,
         )
@@ -118,15 +113,6 @@ def _coldest(samples: list[Sample]) -> list[FreeGpuView]:
     ]
     gpus.sort(key=lambda gpu: (gpu.temperature_celsius, gpu.index or 0, gpu.instance))
     return list({gpu.uuid: gpu for gpu in gpus}.values())  # two jobs may know one host by two names
-
-
-def _users(held: list[Sample], wasted: list[Sample]) -> list[UserView]:
-    waste = {labels.get("user"): hours for labels, hours in wasted}
-    return [
-        UserView(labels.get("user"), held_gpu_hours=hours, wasted_gpu_hours=waste.get(labels.get("user")))
-        for labels, hours in sorted(held, key=lambda sample: -sample.value)
-        if hours > 0
-    ]
 
 
 def _alerts(samples: list[Sample]) -> list[Labels]:

@@ -12,14 +12,14 @@ _BARS, _ASCII_BARS = "▁▂▃▄▅▆▇█", "_.:-=+*#"
 
 class History:
     def __init__(self, unicode: bool) -> None:
-        self._bars = _BARS if unicode else _ASCII_BARS
+        self._unicode = unicode
         self._gpus: dict[int, deque[tuple[str, str]]] = defaultdict(lambda: deque(maxlen=LENGTH))
 
     def add(self, host: HostView) -> None:
         for gpu in host.gpus:
             used, total = gpu.memory_used_bytes, gpu.memory_total_bytes
             memory = used / total if used is not None and total else None
-            self._gpus[gpu.index].append((self._bar(gpu.utilization_ratio), self._bar(memory)))
+            self._gpus[gpu.index].append((bar(gpu.utilization_ratio, self._unicode), bar(memory, self._unicode)))
 
     def draw(self, screen: Screen) -> Iterator[str]:
         width = max(1, min(LENGTH, (screen.width - 9) // 2))
@@ -29,6 +29,8 @@ class History:
             rows.append([str(index), Styled(busy, GREEN), Styled(full, YELLOW), ""])
         yield from screen.table([Column("GPU"), Column("UTIL HISTORY"), Column("MEMORY HISTORY"), Column("")], rows)
 
-    def _bar(self, ratio: float | None) -> str:
-        """Unknown is a gap."""
-        return " " if ratio is None else self._bars[min(len(self._bars) - 1, int(ratio * len(self._bars)))]
+
+def bar(ratio: float | None, unicode: bool) -> str:
+    """Unknown is a gap."""
+    bars = _BARS if unicode else _ASCII_BARS
+    return " " if ratio is None else bars[min(len(bars) - 1, int(ratio * len(bars)))]

@@ -1,0 +1,1 @@
+../../../../../rules/optional/dcgm.yml
