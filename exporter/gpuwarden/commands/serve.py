@@ -11,9 +11,11 @@ from gpuwarden.commands import arguments
 from gpuwarden.errors import ConfigError
 from gpuwarden.nvidia.plan import COLLECTORS, DEFAULT_COLLECTORS, EXPORTER_PLAN
 from gpuwarden.policy.file import load_policy
+from gpuwarden.sampling.source import open_machine
 from gpuwarden.sampling.supervisor import Supervisor
 
 _SHORTEST, _LONGEST = 0.05, 3600
+_LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
 _LEVELS = "debug", "info", "warn", "warning", "error"
 
 
@@ -30,6 +32,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--collector.timeout", dest="timeout", type=arguments.duration, default=5, help="for one sample (default: 5s)")
     arguments.add_policy_option(parser)
+    add(
+        "--state.directory",
+        dest="state_directory",
+        metavar="DIR",
+        help="keeps clocks and counters over a restart; '' for none (default: $STATE_DIRECTORY, else"
+        " gpuwarden under $XDG_STATE_HOME or ~/.local/state)",
+    )
     add("--log.level", dest="level", type=str.lower, choices=_LEVELS, default="info", help="default: info")
     group = parser.add_argument_group("collectors")
     for name, subject in COLLECTORS.items():
@@ -54,17 +63,22 @@ def main(options: argparse.Namespace) -> int:
         import logging
 
         from gpuwarden.daemon.change_log import log
+        from gpuwarden.daemon.log_handler import LogHandler
         from gpuwarden.daemon.loop import SamplingLoop
+        from gpuwarden.daemon.state_keeper import StateKeeper
         from gpuwarden.web import Server
 
-        logging.basicConfig(level=options.level.upper(), format="%(asctime)s %(levelname)s %(message)s")
+        logging.basicConfig(level=options.level.upper(), format=_LOG_FORMAT, handlers=[LogHandler()])
         policy = load_policy(options.policy_file)
         with closing(Server(options.address, options.web_file)) as server:
             port = server.url.rpartition(":")[2]
             hint = f"; only this host can connect (--web.listen-address=:{port} opens it to the network)"
             log.info("gpuwarden %s serves %s/metrics%s", __version__, server.url, hint if server.loopback_only else "")
             log.info("policy: %s", policy.file or "the built-in defaults")
-            SamplingLoop(plan, driver, server, policy, options.policy_file).run(signals)
+            machine = open_machine()
+            folder = machine.state_directory() if options.state_directory is None else options.state_directory
+            with closing(StateKeeper(folder, machine.now)) as keeper:
+                SamplingLoop(plan, driver, server, keeper, policy, options.policy_file).run(signals)
     return 0
 
 

@@ -23,6 +23,8 @@ class ChangeLog:
         for probe, reason in snapshot.failures.items():
             if self._first_time(probe):
                 log.warning("cannot read the %s properties: %s", probe, reason)
+        if snapshot.kernel_log_error and self._first_time("kernel log"):
+            log.warning("cannot read the kernel log (%s), so some Xids go unseen", snapshot.kernel_log_error)
         for index in snapshot.denied:
             if self._first_time((index, "denied")):
                 log.info("GPU %d is left out: no permission to open it", index)

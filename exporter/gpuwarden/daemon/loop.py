@@ -6,6 +6,7 @@ from queue import Empty, SimpleQueue
 
 from gpuwarden.daemon.change_log import ChangeLog, log
 from gpuwarden.daemon.pages import pages
+from gpuwarden.daemon.state_keeper import StateKeeper
 from gpuwarden.errors import ConfigError
 from gpuwarden.host.clock import now
 from gpuwarden.metrics.exposition import Exposition
@@ -16,21 +17,28 @@ from gpuwarden.policy.limits import Policy
 from gpuwarden.sampling.supervisor import Supervisor
 from gpuwarden.sharing import board
 from gpuwarden.sharing.reservations import reservations_in, with_reservations
-from gpuwarden.state.host_state import HostState
 from gpuwarden.web import Server
 
 LONGEST_RELEASE = 1800  # so that a forgotten release cannot silence a host for good
 _RELEASED = Fault(0, "the exporter was told to let go of the GPUs")
+_LEAST_PATIENCE = 10.0  # before a loop that publishes nothing counts as stalled
 _SECOND_SAMPLE_AFTER = 1.0  # constants, costly readings and the first means arrive with the second sample
 
 
 class SamplingLoop:
     def __init__(
-        self, plan: ReadingPlan, driver: Supervisor, server: Server, policy: Policy, policy_file: str | None
+        self,
+        plan: ReadingPlan,
+        driver: Supervisor,
+        server: Server,
+        keeper: StateKeeper,
+        policy: Policy,
+        policy_file: str | None,
     ) -> None:
         self._plan, self._driver, self._server, self._policy_file = plan, driver, server, policy_file
         self._exposition = Exposition(names="names" in plan.collectors)
-        self._state, self._policy = HostState(), policy
+        self._keeper, self._state, self._policy = keeper, keeper.state, policy
+        self._earlier_restarts = self._state.restarts
         self._change_log = ChangeLog()
         self._released_until = 0.0
 
@@ -55,18 +63,20 @@ class SamplingLoop:
         if self._state.released and not released:
             log.info("taking up the GPUs again")
         snapshot = Snapshot(now(), fault=_RELEASED) if released else self._driver.sample()
-        self._state.released, self._state.restarts = released, self._driver.restarts
+        self._state.released, self._state.restarts = released, self._earlier_restarts + self._driver.restarts
         claims = reservations_in(board.read())
         if "names" not in self._plan.collectors:
             claims = [claim._replace(user="") for claim in claims]
         self._state.advance(with_reservations(snapshot, claims), self._policy)
+        self._keeper.save()
         self._publish()
         if not released:
             self._change_log.note(snapshot, [record.gpu for record in self._state.gpus.values()])
 
     def _publish(self) -> None:
         names = "names" in self._plan.collectors
-        self._server.publish(pages(self._exposition.render(self._state), self._state, self._policy, names))
+        patience = max(_LEAST_PATIENCE, 3 * (self._plan.interval + self._plan.timeout))
+        self._server.publish(pages(self._exposition.render(self._state), self._state, self._policy, names, patience))
 
     def _obey(self, number: int) -> None:
         if number == signal.SIGHUP:

@@ -2,6 +2,8 @@
 
 import functools
 import html
+import math
+import time
 from collections.abc import Callable
 
 from gpuwarden import __version__
@@ -13,6 +15,7 @@ from gpuwarden.web import Page
 
 _TEXT = "text/plain; charset=utf-8"
 _OK, _STARTING = Page(b"OK\n", _TEXT), Page(b"Waiting for the first sample\n", _TEXT, 503)
+_STALLED = Page(b"Sampling has stopped\n", _TEXT, 503)
 _LANDING = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="refresh" content="10"><title>gpuwarden</title>
@@ -26,17 +29,25 @@ _LANDING = """<!doctype html>
 
 
 def pages(
-    metrics: bytes, state: HostState, policy: Policy | None = None, names: bool = True
+    metrics: bytes, state: HostState, policy: Policy | None = None, names: bool = True, patience: float = math.inf
 ) -> dict[str, Page | Callable[[], Page]]:
+    """The health check fails if nothing replaces these within `patience` seconds."""
     gpus = tuple(record.gpu for record in state.gpus.values())  # with those that the driver no longer lists
     host, driver = state.snapshot and state.snapshot._replace(gpus=gpus), _describe_driver(state)
     return {
         "/": functools.cache(lambda: _landing(driver, host, policy or Policy(), names)),
         "/metrics": Page(metrics, CONTENT_TYPE),
-        "/-/healthy": _OK,
+        "/-/healthy": _health(state, deadline=time.monotonic() + patience),
         # A host whose driver is down must still be scraped, so readiness does not wait for a good sample.
         "/-/ready": _OK if state.snapshot else _STARTING,
     }
+
+
+def _health(state: HostState, deadline: float) -> Callable[[], Page]:
+    """It fails only where a restart would help: with the driver merely down, that would hide the cause."""
+    fault = state.snapshot and state.snapshot.fault
+    page = Page(f"{fault.message}\n".encode(), _TEXT, 503) if fault and fault.lost_access and state.last_good else _OK
+    return lambda: page if time.monotonic() < deadline else _STALLED
 
 
 def _describe_driver(state: HostState) -> str:

@@ -16,6 +16,7 @@ class HostState:
         self.snapshot: Snapshot | None = None
         self.last_good: Snapshot | None = None
         self.gpus: dict[str | int, GpuState] = {}
+        self.remembered: dict[str | int, GpuState] = {}  # from an earlier run, until the driver has listed its GPUs
         self.usage, self.jobs = Usage(), Jobs()
         self.known_gpus, self.fatal_xids = KnownGpus(), FatalXids()
         self.to_wall = 0.0  # what makes a time on the steady clock a timestamp
@@ -33,9 +34,11 @@ class HostState:
         before, self.gpus = self.gpus, {}
         for gpu in self.known_gpus.complete(snapshot):
             key = gpu.uuid or gpu.index
-            state = self.gpus[key] = before.get(key) or GpuState(gpu, self.usage, self.jobs)
+            state = self.gpus[key] = (
+                before.get(key) or self.remembered.pop(key, None) or GpuState(gpu, self.usage, self.jobs)
+            )
             state.update(snapshot, gpu, policy, self.to_wall, self.released)
         self.jobs.forget_old(steady)
         if snapshot.up:
-            self.last_good = snapshot
+            self.last_good, self.remembered = snapshot, {}
             self.usage.forget_old(steady)

@@ -8,6 +8,7 @@ from gpuwarden.policy.runaway import is_idle, is_overtime
 from gpuwarden.state.idle_clock import IdleClock
 
 MOST_PROCESSES = 64  # per GPU, that get series
+_UNWATCHED_AFTER = 60.0
 
 
 class TimedProcess(NamedTuple):
@@ -50,8 +51,9 @@ class ProcessClocks:
                 clocks = known if known.owner == owner else known._replace(owner=owner)
                 clocks.idle.advance(process.active, now=now, elapsed=elapsed, watched=gpu.watched)
             else:
-                # One that was here before we were is dated by its own start.
-                start = now - (snapshot.age(process) or 0) if self.listed_at is None else now
+                # One that came while nobody watched is dated by its own start, unless we saw it live without the GPU.
+                age = snapshot.age(process) or 0
+                start = now - age if self.listed_at is None or elapsed > max(age, _UNWATCHED_AFTER) else now
                 clocks = Clocks(owner, owner.command, start, IdleClock(now, known=process.active is not None))
             self.by_pid[process.pid] = clocks
             if not owner.ended:
