@@ -8,7 +8,7 @@ from support.hosts import Exporter, Host
 from support.rig import Rig
 from support.tools import tool, unavailable
 
-QUICK = "config", "daemon", "nvidia", "web", "test_architecture.py", "test_pick.py", "test_status.py"
+QUICK = "config", "daemon", "machines", "nvidia", "web", "test_architecture.py", "test_pick.py", "test_status.py"
 SLOW = "test_faults.py", "test_library.py", "test_prometheus.py"
 
 
@@ -17,6 +17,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {item.path.name, item.path.parent.name} & set(QUICK) and item.path.name not in SLOW:
             item.add_marker("quick")
+
+
+@pytest.fixture(autouse=True)
+def own_state(tmp_path, monkeypatch):
+    """An exporter on a real GPU keeps its state here, and not in the tester's home."""
+    monkeypatch.setenv("STATE_DIRECTORY", str(tmp_path / "default-state"))
 
 
 @pytest.fixture

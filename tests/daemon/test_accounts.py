@@ -1,9 +1,12 @@
 import random
 
+import pytest
 from pytest import approx
 
 from gpuwarden.state import usage
 from support.rig import made_up
+
+SERVICE = {"uid": 999, "unit": "ollama.service"}
 
 
 def totals(scrape):
@@ -52,5 +55,97 @@ def test_churn_leaves_a_bounded_number_of_users(rig, monkeypatch):
     monkeypatch.setattr(usage, "MOST_USERS", 3)
     host = rig({})
     for pid in range(2, 12):
-        scrape = host.set(0, processes=[made_up(1), made_up(pid, f"user{pid}")]).step()
+        scrape = host.set(0, processes=[made_up(1), made_up(pid, f"user{pid}")]).step(times=2)
     assert set(scrape.by("user_held_seconds_total", "user")) == {"ada", "user10", "user11"}
+
+
+def in_job(pid, job_id, user="ada", **details):
+    return made_up(pid, user, scheduler="slurm", job_id=job_id, **details)
+
+
+def total(scrape, metric, **labels):
+    return sum(sample.value for sample in scrape.all(metric, **labels))
+
+
+def test_a_job_pays_for_the_gpus_that_it_leaves_empty(rig):
+    given = {"allocations": [{"job_id": 7, "user": "ada", "account": "physics"}]}
+    scrape = rig(given | {"processes": [in_job(1, 7, utilization=90)]}, given, given, given).step(times=10)
+    assert [total(scrape, f"job_{kind}_seconds_total", account="physics") for kind in ("held", "busy")] == [400, 90]
+    assert scrape.get("user_wasted_seconds_total") == approx(310)
+    assert set(scrape.by("slots_occupied", "gpu").values()) == {1}
+
+
+def test_an_ended_job_lingers_for_ten_minutes(rig):
+    host = rig({"processes": [in_job(1, 7, memory="5GiB")]})
+    host.step()
+    scrape = host.set(0, processes=[]).step(times=59)
+    assert (scrape.get("job_memory_peak_bytes"), scrape.all("job_info")) == (5 * 2**30, [])
+    assert "gpuwarden_job_" not in host.step(times=3).text
+
+
+def test_a_mig_device_counts_as_its_share(rig):
+    devices = [{"profile": "3g.40gb"}, {"profile": "1g.10gb"}]
+    scrape = rig({"mig": devices, "processes": [made_up(1, gpu_instance=7)]}).step(times=7)
+    assert scrape.get("user_held_seconds_total") == approx(30)
+
+
+def test_a_pause_is_not_charged_to_whoever_holds_the_gpu_afterwards(rig):
+    host = rig({})
+    host.set(0, processes=[made_up(1, age="2h")]).step(3600)
+    assert host.step().get("user_held_seconds_total") == approx(10, abs=5)
+
+
+def test_a_bystander_gets_neither_credit_nor_blame_for_work_that_nobody_listed_did(rig):
+    scrape = rig({"profile": "a100", "utilization": 60, "processes": [made_up(1)]}).step(times=10)
+    assert (scrape.get("user_busy_seconds_total"), scrape.get("user_wasted_seconds_total")) == (0, approx(40))
+    assert scrape.get("process_last_active_timestamp_seconds") == scrape.get("sample_timestamp_seconds") - 100
+
+
+def test_a_steady_holder_is_charged_the_cards_energy(rig):
+    host = rig({"processes": [in_job(1, 7, utilization=70)]})
+    scrape = host.step(times=30)
+    used = scrape.get("energy_joules_total") - host.first.get("energy_joules_total")
+    assert scrape.get("job_energy_joules_total") == scrape.get("user_energy_joules_total") == approx(used, rel=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_sum_exceeds_the_gpus_own_totals_and_no_counter_falls(rig, seed):
+    chance = random.Random(seed)
+    mig = {"mig": [{"profile": "3g.40gb"}, {"profile": "4g.40gb"}]} if seed == 5 else {}
+    host, elapsed, counters = rig({"profile": ("h100", "a100")[seed % 2]} | mig, hidden=seed == 4), 0, {}
+    kinds = [
+        {},
+        {"scheduler": "slurm", "job_id": 1},
+        {"scheduler": "slurm", "job_id": 2},
+        SERVICE,
+        {"kind": "graphics"},
+    ]
+    for _ in range(120):
+        if chance.random() < 0.6:
+            processes = [
+                made_up(
+                    pid,
+                    f"user{pid % 3}",
+                    utilization=chance.choice([0, 20, 70]),
+                    gpu_instance=7 + pid % 2 if mig else None,
+                )
+                | kinds[pid % 5]
+                for pid in chance.sample(range(1, 12), chance.randrange(5))
+            ]
+            jobs = [{"job_id": job, "user": f"user{job}"} for job in chance.sample([1, 2, 3], chance.randrange(3))]
+            host.set(0, processes=processes, allocations=jobs, utilization=chance.choice(["auto", "auto", 100]))
+        seconds = chance.choice([1, 10, 10, 10, 40])
+        scrape, elapsed = host.step(seconds), elapsed + seconds
+        limits = {
+            "held_seconds": elapsed,
+            "wasted_seconds": elapsed,
+            "busy_seconds": scrape.get("busy_seconds_total") or 0,
+            "energy_joules": scrape.get("energy_joules_total") - host.first.get("energy_joules_total"),
+        }
+        for kind, limit in limits.items():
+            everyone = total(scrape, f"user_{kind}_total") + total(scrape, f"service_{kind}_total")
+            assert total(scrape, f"job_{kind}_total") - 0.01 <= everyone, kind
+            assert everyone <= limit + 0.05, kind
+        now = {(s.name, str(s.labels)): s.value for s in scrape.samples if s.name.endswith("_total")}
+        assert [key for key in now if now[key] < counters.get(key, 0)] == []
+        counters = now

@@ -1,9 +1,14 @@
 """A sick driver, under the real exporter and its real child processes."""
 
+import fcntl
+import functools
 import os
+import resource
 import shutil
 import signal
 import socket
+import urllib.error
+import urllib.request
 
 import pytest
 
@@ -11,6 +16,7 @@ from gpuwarden.nvidia.plan import ReadingPlan
 from gpuwarden.sampling import supervisor
 from gpuwarden.sampling.child import Child
 from gpuwarden.sampling.supervisor import Supervisor
+from support.hosts import Exporter
 from support.rig import made_up
 from support.tools import eventually, running
 
@@ -28,7 +34,7 @@ def test_a_lost_gpu_keeps_only_its_identity_and_hides_no_other(rig, code):
     host = rig({"processes": [made_up(1)]}, {}, policy="defaults: {max_users: 1}")
     scrape = host.set(0, fail=code).step()
     left = {s.name.removeprefix("gpuwarden_"): s.value for s in scrape.samples if s.labels.get("gpu") == "0"}
-    assert left == {"device_info": 1, "device_up": 0, "device_index": 0}
+    assert left == {"device_info": 1, "device_up": 0, "device_index": 0, "device_outages_total": 1}
     assert scrape.all("device_info", gpu=0) == host.first.all("device_info", gpu=0)
     assert (scrape.get("driver_up"), scrape.get("temperature_celsius")) == (1, 40)
     back = host.set(0, fail=None).step()
@@ -184,3 +190,62 @@ def test_a_port_in_use_is_one_line(simulate):
         done = simulate({}).run("serve", f"--web.listen-address=127.0.0.1:{taken.getsockname()[1]}")
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "in use" in done.stderr
+
+
+def health(exporter):
+    try:
+        with urllib.request.urlopen(f"{exporter.url}/-/healthy", timeout=10) as reply:
+            return reply.status
+    except urllib.error.HTTPError as error:
+        return error.code
+
+
+def test_a_full_stderr_stops_neither_sampling_nor_stopping(simulate, tmp_path):
+    reader, writer = os.pipe()
+    os.write(writer, b"x" * fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ))
+    exporter = Exporter((host := simulate({}, {})).env, tmp_path, preexec_fn=lambda: os.dup2(writer, 2))
+    try:
+        exporter.after(0)
+        host.set(0, fail=15)
+        assert exporter.after(1).get("device_up", gpu=0) == 0
+        exporter.process.terminate()
+        assert exporter.process.wait(10) == 0
+    finally:
+        exporter.stop()
+        os.close(reader)
+        os.close(writer)
+
+
+def test_the_health_check_notices_a_stalled_loop(simulate, serve, tmp_path):
+    exporter = serve(simulate({}), QUICK, policy="")
+    exporter.after(0)
+    assert health(exporter) == 200
+    os.mkfifo(tmp_path / "pipe")
+    os.replace(tmp_path / "pipe", tmp_path / "policy.yml")
+    exporter.process.send_signal(signal.SIGHUP)
+    eventually(lambda: health(exporter) == 503)
+
+
+def test_a_container_that_lost_its_gpus_is_unhealthy_and_says_why(simulate, serve):
+    exporter = serve(host := simulate({}))
+    os.kill(driver_process(exporter), signal.SIGSTOP)
+    host.set(None, fail=999)
+    os.kill(exporter.children()[0], signal.SIGKILL)
+    eventually(lambda: health(exporter) == 503)
+    eventually(lambda: "daemon-reload" in exporter.log())
+
+
+def test_a_driver_that_never_worked_is_no_reason_to_restart(simulate, serve):
+    exporter = serve(simulate({}, fail=999))
+    exporter.when(lambda s: s.get("driver_restarts_total"))
+    assert health(exporter) == 200
+
+
+def test_it_outlives_children_that_cannot_start(simulate, tmp_path):
+    limit = functools.partial(resource.setrlimit, resource.RLIMIT_NOFILE, (12, 12))
+    exporter = Exporter(simulate({}).env, tmp_path, f"--state.directory={tmp_path}", preexec_fn=limit)
+    try:
+        assert exporter.after(2).get("device_up") == 1
+        assert "Traceback" not in exporter.log()
+    finally:
+        exporter.stop()

@@ -20,6 +20,12 @@ EVERYTHING = (
         "retired_pages_pending": 0,
         "fail": {"nvmlDeviceGetFanSpeed": 999},
     },
+    {
+        "row_remap_failed": 1,
+        "memory_total": "8GiB",
+        "processes": [made_up(2, "ollama", uid=999, unit="ollama.service", utilization=9)],
+    },
+    {"allocations": [{"job_id": 7, "user": "bo"}, {"job_id": 8, "user": "bo"}], "processes": [made_up(3)]},
 )
 POLICY = "defaults: {compute_mode: default, max_users: 2}"
 
@@ -28,7 +34,9 @@ def test_every_declared_metric_is_served_and_passes_promtool(simulate, serve):
     exporter = serve(host := simulate(*EVERYTHING), policy=POLICY)
     exporter.after(0)
     host.set(0, xids=[13])
+    host.set(3, allocations=[{"job_id": 7, "user": "bo"}])
     declared = {f"gpuwarden_{m.name}" for scope in declarations.SCOPES for m in scope.metrics if "opencl" not in m.name}
+    declared.remove("gpuwarden_reservation_info")  # the tests of `reserve` have it
     scrape = exporter.when(lambda s: {sample.name for sample in s.samples} == declared)
     lint = subprocess.run([tool("promtool"), "check", "metrics"], input=scrape.text, text=True, capture_output=True)
     assert lint.returncode == 0, lint.stdout + lint.stderr

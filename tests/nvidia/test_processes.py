@@ -62,7 +62,7 @@ def test_a_real_process_is_named_and_its_arguments_stay_private(rig, job):
     scrape = rig({"processes": [{"pid": pid}, {"pid": job(user=54321)}, {"pid": 2**22 + 1}]}).first
     assert scrape.get("process_info", pid=pid, user=pwd.getpwuid(65534).pw_name, command="sleep", kind="compute")
     assert scrape.get("process_info", user="54321")
-    assert scrape.get("process_info", pid=2**22 + 1, user="", command="")
+    assert not scrape.all("process_info", pid=2**22 + 1)
     assert "secret" not in scrape.text
 
 
@@ -123,7 +123,7 @@ def test_a_process_starts_when_first_seen_unless_it_was_there_before(rig):
     scrape = host.set(0, processes=[early, late]).step()
     assert scrape.by("process_start_timestamp_seconds", "pid") == approx({"1": began - 10800, "2": began + 10}, abs=0.1)
     assert scrape.get("process_last_active_timestamp_seconds", pid=1) == began
-    assert 'pid="' not in host.set(0, processes=[]).step().text
+    assert "gpuwarden_process_" not in host.set(0, processes=[]).step().text
 
 
 def test_a_reused_pid_is_a_new_process(rig, job, monkeypatch):
@@ -159,7 +159,8 @@ def test_series_are_bounded_and_runaways_come_before_the_largest(rig):
     assert sorted(map(int, scrape.by("process_memory_bytes", "pid"))) == [1, *range(89, 152)]
 
 
-def test_jobs_label_only_process_info_so_that_a_gpu_is_counted_once(rig):
+def test_no_series_of_a_gpu_has_a_job_label_so_that_it_is_counted_once(rig):
     scrape = rig({"processes": [made_up(pid, scheduler="slurm", job_id=pid) for pid in (1, 2)]}).step()
-    assert {sample.name for sample in scrape.samples if "job_id" in sample.labels} == {"gpuwarden_process_info"}
+    labelled = {s.name for s in scrape.samples if "job_id" in s.labels and not s.name.startswith("gpuwarden_job_")}
+    assert labelled == {"gpuwarden_process_info"}
     assert len(scrape.all("utilization_ratio")) == 1
