@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
-from load import BurstyLoad
+from load import Load
 from usage import cpu_seconds, family, memory_mib
 
 SCRAPE_INTERVAL = 15
@@ -29,14 +29,14 @@ def value(text: str, metric: str) -> float:
     return float(re.search(rf"^{metric}(?:{{.*}})? (\S+)$", text, re.M)[1])
 
 
-def measure(exporter: Exporter, gpus: int, seconds: float, load: BurstyLoad) -> dict[str, float]:
+def measure(exporter: Exporter, gpus: int, seconds: float, load: Load) -> dict[str, float]:
     starts, errors = [], []
     for _ in range(9):
         with _running(exporter, gpus) as (_, _, start_up):
             starts.append(start_up)
 
     def check(page: str) -> None:
-        if load.running and not load.idle:
+        if load.running and load.bursty:
             mean, start, end = exporter.utilization(page)
             errors.append(abs(mean - load.mean(start, end)))
 
@@ -50,6 +50,11 @@ def measure(exporter: Exporter, gpus: int, seconds: float, load: BurstyLoad) -> 
             "Series": len(re.findall(r"^\w", page, re.M)),
         }
     return figures | ({"Error in utilization, mean points": 100 * statistics.mean(errors)} if errors else {})
+
+
+def cpu_alone(exporter: Exporter, gpus: int, seconds: float) -> float:
+    with _running(exporter, gpus) as (pid, port, _):
+        return _keep_scraping(pid, port, seconds, check=lambda page: None)[0]
 
 
 def _keep_scraping(pid: int, port: int, seconds: float, check: Callable[[str], None]) -> tuple[float, str]:

@@ -1,10 +1,11 @@
-"""An ordinary GPU load that switches on and off at random, and knows by its own clock when it was busy.
+"""An ordinary GPU load, which knows by its own clock when it was busy.
 
 It needs only the CUDA driver. Run as a program, it prints the start and end of each burst.
 """
 
 import ctypes
 import itertools
+import os
 import random
 import signal
 import subprocess
@@ -13,15 +14,19 @@ import threading
 import time
 
 _BYTES = 2**31
+KINDS = {
+    "bursty": "works and pauses at random",
+    "steady": "works all the time",
+    "idle": "holds the GPU and does nothing",
+    "churn": "is a new process every few seconds",
+}
 
 
-class BurstyLoad:
-    def __init__(self, idle: bool = False) -> None:
-        """If `idle`, the process holds the GPU and does nothing."""
-        self.idle = idle
-        self._process = subprocess.Popen(
-            [sys.executable, __file__, *["idle"] * idle], stdout=subprocess.PIPE, text=True
-        )
+class Load:
+    def __init__(self, kind: str) -> None:
+        self.bursty = kind == "bursty"
+        command = [sys.executable, __file__, kind]
+        self._process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True)
         self._edges: list[float] = []
         self.running = bool(self._process.stdout.readline())
         threading.Thread(target=lambda: self._edges.extend(map(float, self._process.stdout)), daemon=True).start()
@@ -33,11 +38,16 @@ class BurstyLoad:
         return sum(max(0, min(off, end) - max(on, start)) for on, off in bursts) / (end - start)
 
     def close(self) -> None:
-        self._process.kill()
+        os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
 
 
-def main() -> None:
+def main(kind: str) -> None:
+    if kind == "churn":
+        print("ready", flush=True)
+        while subprocess.run([sys.executable, __file__, "short"], stdout=subprocess.PIPE).stdout:
+            time.sleep(1)
+        return
     context, memory = ctypes.c_void_p(), ctypes.c_uint64()
     try:
         cuda = ctypes.CDLL("libcuda.so.1")
@@ -50,18 +60,20 @@ def main() -> None:
     if allocate(ctypes.byref(memory), ctypes.c_size_t(_BYTES)):
         return
     print("ready", flush=True)
-    if "idle" in sys.argv:
+    if kind == "idle":
         signal.pause()
     for value in itertools.count():
         print(start := time.time(), flush=True)
-        end = start + random.uniform(0.2, 2.5)
+        end = start + {"steady": 1e9, "short": 3}.get(kind, random.uniform(0.2, 2.5))
         while time.time() < end:
             for _ in range(20):
                 cuda.cuMemsetD32_v2(memory, value, ctypes.c_size_t(_BYTES // 4))
             cuda.cuCtxSynchronize()
         print(time.time(), flush=True)
+        if kind == "short":
+            return
         time.sleep(random.uniform(0.2, 2.5))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

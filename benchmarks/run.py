@@ -14,9 +14,9 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from exporters import CPU, SCRAPE_INTERVAL, Exporter, measure, value
+from exporters import CPU, SCRAPE_INTERVAL, Exporter, cpu_alone, measure, value
 from floor import driver_time
-from load import BurstyLoad
+from load import KINDS, Load
 from usage import cpu_seconds
 
 OURS = Path(sys.executable).parent
@@ -37,7 +37,7 @@ def their_utilization(text: str) -> tuple[float, float, float]:
     return value(text, "gpu_utilization_Percentage") / 100, time.time() - SCRAPE_INTERVAL, time.time()
 
 
-def compare_exporters(seconds: float, peers: Path | None, idle: bool) -> None:
+def compare_exporters(seconds: float, peers: Path | None, kind: str) -> None:
     ours = Exporter(
         lambda port: [f"{OURS}/gpuwarden", "serve", f"--web.listen-address=127.0.0.1:{port}"],
         b"gpuwarden_temperature_celsius",
@@ -49,14 +49,16 @@ def compare_exporters(seconds: float, peers: Path | None, idle: bool) -> None:
         their_utilization,
     )
     gpus = len(json.loads(subprocess.check_output([f"{OURS}/gpuwarden", "status", "--json"]))["gpus"])
-    with closing(BurstyLoad(idle)) as load:
+    with closing(Load(kind)) as load:
         # One after the other: side by side they would share libraries, and warm the driver's caches for each other.
         figures = measure(ours, gpus, seconds, load)
         peer_figures = measure(theirs, gpus, seconds, load) if peers else {}
-        print(f"\n{'Exporter':44}{'gpuwarden':>12}{'nvitop-exporter':>17}{'peer / ours':>13}")
+        print(f"\n{'Exporter':48}{'gpuwarden':>12}{'nvitop-exporter':>17}{'peer / ours':>13}")
         for name, figure in figures.items():
             show(name, figure, peer_figures.get(name))
         if peers:
+            cheapest = theirs._replace(command=lambda port: [*theirs.command(port), f"--interval={SCRAPE_INTERVAL}"])
+            show("CPU per 15 s, beside the peer at --interval=15", figures[CPU], cpu_alone(cheapest, gpus, seconds))
             in_driver = driver_time()
             show("CPU per 15 s inside the driver alone, ms", 1000 * sum(in_driver.values()), peer_figures[CPU])
             for function, spent in in_driver.most_common(3):
@@ -71,7 +73,11 @@ def compare_commands(peers: Path | None) -> None:
             "status": f"{OURS}/gpuwarden status",
             "check --shared": f"{OURS}/gpuwarden check --shared",
             "run -- true": f"{OURS}/gpuwarden run -- true",
+            "status --json": f"{OURS}/gpuwarden status --json",
+            "reserve": f"{OURS}/gpuwarden reserve --for 1m",
+            "release": f"{OURS}/gpuwarden release",
             "init": f"{OURS}/gpuwarden init {folder}/{{}}",
+            "completion": f"{OURS}/gpuwarden completion bash",
             "import": f"{OURS}/python -c __import__('gpuwarden')",
         }
         if peers:
@@ -84,11 +90,12 @@ def compare_commands(peers: Path | None) -> None:
             }
         rounds = [{name: time_command(line.format(n)) for name, line in commands.items()} for n in range(21)]
     times = {name: statistics.median(times[name] for times in rounds) for name in commands}
-    print(f"\n{'Command, median ms':44}{'gpuwarden':>12}{'nvitop':>17}{'peer / ours':>13}")
+    print(f"\n{'Command, median ms':48}{'gpuwarden':>12}{'nvitop':>17}{'peer / ours':>13}")
     for name in (name for name in times if not name.startswith("peer")):
         show(name, times[name], times.get(f"peer {name}"))
     peer_pick = times["peer pick"] - times["peer interpreter"] if peers else None
     show("pick, less the interpreter", times["pick"] - times["interpreter"], peer_pick)
+    show("health", statistics.median(time_command(f"{OURS}/gpuwarden health") for _ in range(3)), None)
     time_sensor()
 
 
@@ -118,17 +125,19 @@ def time_sensor(reports: int = 6) -> None:
 
 
 def show(name: str, ours: float, theirs: float | None) -> None:
-    print(f"{name:44}{ours:12.2f}" + (f"{theirs:17.2f}{theirs / ours:13.2f}" if theirs else ""), flush=True)
+    print(f"{name:48}{ours:12.2f}" + (f"{theirs:17.2f}{theirs / ours:13.2f}" if theirs else ""), flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=120, help="how long each exporter runs (default: 120)")
-    parser.add_argument("--idle", action="store_true", help="hold the GPU with an idle process, not a bursty one")
+    loads = "; ".join(f"{kind} {about}" for kind, about in KINDS.items())
+    parser.add_argument("--load", choices=KINDS, default="bursty", help=f"what holds the GPU: {loads}")
     parser.add_argument("--only", choices=("exporters", "commands"))
     parser.add_argument("--peers", type=Path, default=PEERS, help="the folder of nvitop-exporter and nvisel")
     options = parser.parse_args()
-    with tempfile.NamedTemporaryFile("w", suffix=".yml") as scenario:
+    with tempfile.NamedTemporaryFile("w", suffix=".yml") as scenario, tempfile.TemporaryDirectory() as state:
+        os.environ["STATE_DIRECTORY"] = state
         if subprocess.run([f"{OURS}/gpuwarden", "status"]).returncode:
             print("gpus: [{processes: [{pid: 1, utilization: 50}]}]", file=scenario, flush=True)
             os.environ["GPUWARDEN_SIMULATE"] = scenario.name
@@ -136,7 +145,7 @@ def main() -> None:
             print("Using the simulator, whose own work is counted. The peers cannot run on it.")
             options.peers = None
         if options.only != "commands":
-            compare_exporters(options.seconds, options.peers, options.idle)
+            compare_exporters(options.seconds, options.peers, options.load)
         if options.only != "exporters":
             compare_commands(options.peers)
 
