@@ -57,7 +57,7 @@ class Column:
 def never_empty(column: Column, rows: str) -> Column:
     """Grafana merges on the labels that all results have. An empty one has none, and the merge turns quadratic."""
     look, blank = copy(column.look), ValueMappingResult(text=column.blank, color=NEUTRAL)
-    filler = SpecialValueMap(DashboardSpecialValueMapOptions(SpecialValueMatch.NAN, blank))
+    filler = SpecialValueMap(DashboardSpecialValueMapOptions(SpecialValueMatch.NA_N, blank))
     look.mappings = [*(look.mappings or ()), filler]
     return replace(column, expr=f"({column.expr}) or on () topk(1, {rows}) * NaN", look=look)
 

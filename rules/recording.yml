@@ -257,7 +257,7 @@ groups:
       # In turn: a counter rose; it began again from 0 (a small fall is only a restart from a saved state); or it is
       # new on a host that was being watched. On any other host, a new counter may hold months.
       # Zeros are left out, to be quick to read, but for services: nothing else would tell idle from unknown.
-      # The offset hides the checkpoint that has just been taken.
+      # The offset hides the checkpoint that has just been taken. After a restart, names may not have been counted yet.
       - record: instance:gpuwarden_usage:increase
         expr: |
           sum without (uuid) (
@@ -291,8 +291,10 @@ groups:
               last_over_time(instance:gpuwarden_usage:checkpoint{counter="service_busy_seconds_total"}[10m])
             )
           )
-          / on (cluster, instance) group_left ()
-          max by (cluster, instance) (avg_over_time(instance:gpuwarden_names:count[10m]))
+          / on (cluster, instance) group_left () (
+            max by (cluster, instance) (avg_over_time(instance:gpuwarden_names:count[10m]))
+            or group by (cluster, instance) (last_over_time(gpuwarden_driver_up[10m]))
+          )
       # For a report's capacity and models, and the time for which no slot was free.
       - record: instance:gpuwarden_gpus_up:checkpoint
         expr: |

@@ -155,7 +155,7 @@ groups:
           * on (cluster, job, instance, gpu) group_right () gpu:gpuwarden_dcgm_labels:info
       - record: DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL
         expr: |
-          sum without (direction) (rate(gpuwarden_nvlink_data_bytes_total[3m])) / 1e6
+          sum without (direction) (rate(gpuwarden_nvlink_data_bytes_total[3m])) / 1024000
           * on (cluster, job, instance, gpu) group_right () gpu:gpuwarden_dcgm_labels:info
       - record: DCGM_FI_DEV_VGPU_LICENSE_STATUS
         expr: gpuwarden_vgpu_licensed * on (cluster, job, instance, gpu) group_right () gpu:gpuwarden_dcgm_labels:info

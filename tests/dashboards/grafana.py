@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from math import isnan
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 
@@ -34,6 +35,7 @@ class View:
     instance: str = ""
     gpu: str = ".*"
     user: str = ".*"
+    job_id: str = "4242"
 
     def ask(self, endpoint, **parameters):
         try:
@@ -51,13 +53,14 @@ class View:
         return self.ask(f"label/{label}/values", start=self.end - self.seconds, end=self.end, **{"match[]": series})
 
     def answer(self, target):
-        """Each series' labels and last value."""
+        """Each series' labels and last value, less the filler of an empty column."""
         query = self.fill(target["expr"])
         if target["instant"]:
             found = self.ask("query", query=query, time=self.end)
         else:
             found = self.ask("query_range", query=query, start=self.end - self.seconds, end=self.end, step=60)
-        return [(s["metric"], float((s.get("value") or s["values"][-1])[1])) for s in found["result"]]
+        values = [(s["metric"], float((s.get("value") or s["values"][-1])[1])) for s in found["result"]]
+        return [(labels, value) for labels, value in values if not (isnan(value) and query.endswith("* NaN"))]
 
     def value(self, dashboard, title):
         """The number in a stat panel, or None."""

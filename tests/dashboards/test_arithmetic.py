@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from dashboards.grafana import PANELS
+from dashboards.grafana import PANELS, titled
 
 HOUR = 3600
 
@@ -32,7 +32,7 @@ def alert(name, times, **labels):
 
 
 @pytest.mark.parametrize("evaluation_interval", [15, 60, 240])
-def test_gpu_hours_count_only_the_time_held(store, evaluation_interval):
+def test_gpu_hours_from_before_the_checkpoints_count_only_the_time_held(store, evaluation_interval):
     times = hours(6, evaluation_interval)
     series = [
         *using("always", times, held=2, busy=1.5, wasted=0.5),
@@ -123,6 +123,14 @@ def test_a_host_whose_exporter_is_down_keeps_its_row(store):
     assert view.value("host", "Driver") == 3
     view.instance = "b"
     assert view.value("host", "Driver") is None
+
+
+def test_no_column_of_a_large_table_is_ever_empty(store):
+    times = hours(1)
+    view = store([steady("instance:gpuwarden_gpus:count", 8, times, instance=host) for host in "ab"], times)
+    for target in titled("cluster", "Hosts")["targets"]:
+        found = view.ask("query", query=view.fill(target["expr"]), time=view.end)["result"]
+        assert found and all("instance" in series["metric"] for series in found), target["refId"]
 
 
 def test_a_violation_is_listed_once_with_any_name_or_none(store):

@@ -41,7 +41,7 @@ def test_the_json_is_what_the_source_generates(tmp_path):
 
 def test_uids_never_change():
     uids = {name: dashboard["uid"] for name, dashboard in DASHBOARDS.items()}
-    assert uids == {"cluster": "gpuwarden-cluster", "host": "gpuwarden-host", "users": "gpuwarden-users"}
+    assert uids == {name: f"gpuwarden-{name}" for name in ("cluster", "host", "job", "users")}
 
 
 @each_dashboard
@@ -133,6 +133,11 @@ def test_links_from_cells_resolve():
             routes.add((name, by_path[url.path], "gpu" in chosen))
     assert routes >= {("cluster", "host", False), ("cluster", "host", True), ("cluster", "users", False)}
     assert routes >= {("host", "users", False), ("users", "host", False)}
+
+
+def test_every_job_in_a_table_is_a_link():
+    jobs = [properties(table)[columns(table)["job_id"]] for _, table in TABLES if "job_id" in columns(table)]
+    assert jobs and all("/d/gpuwarden-job?" in settings["links"][0]["url"] for settings in jobs)
 
 
 def test_tables_sort_by_a_column_they_have():

@@ -59,6 +59,7 @@ def test_variables_offer_what_there_is(demo):
     }
     assert offered.pop("cluster") == {row["Cluster"] for row in demo.rows("cluster", "Hosts") if "Cluster" in row}
     assert offered.pop("user") >= {"ada", "ben", "cleo"}
+    assert "4242" in offered.pop("job_id")
     assert offered == {"instance": set(HOSTS), "gpu": set("01234567")}
 
 
@@ -91,6 +92,19 @@ def test_a_job_is_one_row(demo):
     (job,) = replace(demo, user="ada").rows("users", "Jobs that hold GPUs now")
     assert (job["Scheduler"], job["GPUs"], job["Memory"]) == ("slurm", 4, 4 * 71 * 2**30)
     assert job["Held for"] == pytest.approx(95 * 60, abs=300)
+
+
+def test_a_job_that_has_ended_has_its_dashboard(demo):
+    rows = sorted(demo.rows("job", "GPUs of the job"), key=lambda row: row["GPU"])
+    assert [row["Utilization"] for row in rows] == pytest.approx([0.78, 0, 0, 0], abs=0.03)
+    assert demo.value("job", "GPU-hours held") == pytest.approx(4 * 110 / 60, rel=0.01)
+
+
+def test_an_allocation_is_listed_without_a_process(demo):
+    rows = replace(demo, instance="gpu-05").rows("host", "Allocations")
+    assert sorted((row["GPU"], row["User"]) for row in rows) == [("0", "gil"), ("1", "gil")]
+    (job,) = replace(demo, user="gil").rows("users", "Allocations")
+    assert job["GPUs"] == 2 and job["Utilization"] < 0.5
 
 
 def test_a_lost_gpu_is_shown_as_down(demo):
@@ -140,7 +154,8 @@ def test_a_healthy_cluster_reads_as_healthy(demo, store):
     for dashboard in "cluster", "host":
         assert view.value(dashboard, "Critical alerts") == view.value(dashboard, "Warning alerts") == 0
     assert view.value("cluster", "GPUs down") == 0
-    empty = {p["fieldConfig"]["defaults"]["noValue"] for _, p in PANELS if not view.answer(p["targets"][0])}
+    panels = [panel for name, panel in PANELS if name != "job"]
+    empty = {p["fieldConfig"]["defaults"]["noValue"] for p in panels if not view.answer(p["targets"][0])}
     assert empty == {"No alert is firing", "No one is breaking the rules", "No runaway processes"}
 
 

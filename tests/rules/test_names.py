@@ -5,9 +5,12 @@ from collections import defaultdict
 
 import promql_parser
 
+from gpuwarden.metrics.declarations import SCOPES
 from support.rules import ALERTS, RULES
 
+EXPORTED = [f"gpuwarden_{metric.name}" for scope in SCOPES for metric in scope.metrics]
 TARGET_LABELS = {"cluster", "job", "instance"}
+ADDED_BY_RULES = {"counter"}
 NOT_THE_EXPORTERS = {"up", "ALERTS", "site:gpuwarden_alert:off", "site:gpuwarden_alert:threshold"}
 POLICY = """
 defaults: {compute_mode: exclusive_process, max_users: 1}
@@ -28,9 +31,18 @@ def selectors(name):
     return [node for node in nodes(parsed) if isinstance(node, promql_parser.VectorSelector)]
 
 
+def selected(selector):
+    if selector.name:
+        return [selector.name]
+    [pattern] = selector.matchers.matchers
+    found = [name for name in EXPORTED if re.fullmatch(pattern.value, name)]
+    assert found, pattern.value
+    return found
+
+
 def metrics_behind(name, seen=()):
     """The exporter's metrics that a rule reads, directly or through other rules."""
-    read = {selector.name for selector in selectors(name)} - {name, *seen}
+    read = {metric for selector in selectors(name) for metric in selected(selector)} - {name, *seen}
     indirect = (metrics_behind(rule, (*seen, name)) for rule in read & RULES.keys())
     return (read - RULES.keys() - NOT_THE_EXPORTERS).union(*indirect)
 
@@ -69,7 +81,7 @@ def test_rules_name_only_what_the_exporter_emits(simulate, serve):
             emitted[sample.name][label].add(value)
 
     for name in RULES:
-        known = TARGET_LABELS.union(alerts, *(emitted[metric] for metric in metrics_behind(name)))
+        known = TARGET_LABELS.union(alerts, ADDED_BY_RULES, *(emitted[metric] for metric in metrics_behind(name)))
         assert labels_named(name) <= known, name
         for selector in selectors(name):
             if selector.name not in emitted:  # `up`, and a site's settings
