@@ -2,7 +2,9 @@
 
 import argparse
 import json
+import os
 import random
+import re
 import statistics
 import struct
 import subprocess
@@ -11,17 +13,17 @@ import tempfile
 import time
 from array import array
 from collections import defaultdict
-from itertools import pairwise
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from gpuwarden.cluster.gpu_hours import CHECKPOINT, INCREASE
+from dashboards.grafana import View
+from gpuwarden.cluster.gpu_hours import ACCOUNT_INCREASE, CHECKPOINT, INCREASE
 from gpuwarden.cluster.period import DAY, HOUR, Period
 from gpuwarden.cluster.remote_write import _field, _sample_header
 from gpuwarden.stack.programs import Programs, find
 from gpuwarden.views.report import view_report
-from support.month import COUNTERS, MODELS, Site, merge, start_store
+from support.month import ACCOUNTS, COUNTERS, MODELS, Site, merge, start_store
 
 HOSTS, GPUS, USERS, JOBS, SCRAPE = 125, 8, 200, 50_000, 15
 NAMES = {
@@ -104,7 +106,7 @@ def schedule(month, chance):
 def day_of_series(day, jobs, edge):
     """The rules' results, and one counter at every scrape. On the first and last days, all that a report reads."""
     scrapes, rules = (Encoder(range(day.start + 7, day.end, step)) for step in (SCRAPE, 300))
-    users = defaultdict(lambda: defaultdict(lambda: [0.0] * 4))
+    users, accounts = (defaultdict(lambda: defaultdict(lambda: [0.0] * 4)) for _ in range(2))
     for start, end, labels, job, uuids, load in jobs:
         if start < day.end and end + 600 > day.start:
             rates = 1, load, 1 - load, 100 + 500 * load
@@ -116,10 +118,19 @@ def day_of_series(day, jobs, edge):
                     raw = card | {"__name__": f"gpuwarden_job_{counter}"}
                     yield scrapes.series(raw, start, end, 0, rate)
                     yield scrapes.series(raw, end, end + 600, rate * (end - start))
+                    if edge and place == 0:
+                        yield scrapes.series(
+                            raw | {"__name__": "gpuwarden_job_start_timestamp_seconds"}, start, end, start
+                        )
                     if edge:
                         yield rules.series(card | name | {"__name__": CHECKPOINT}, start, end + 300, 0, rate)
                 for moment in range(max(0, (start - day.start) // 300), min(288, (end - day.start) // 300 + 1)):
                     users[tuple(labels.items())][moment][place] += step
+                    accounts[labels["instance"], job["account"]][moment][place] += step
+    for (host, account), moments in accounts.items():
+        for place, counter in enumerate(COUNTERS):
+            name = {"__name__": ACCOUNT_INCREASE, "instance": host, "account": account, "counter": f"job_{counter}"}
+            yield rules.sparse(name, {key: one[place] for key, one in moments.items()})
     for labels, moments in users.items():
         for place, counter in enumerate(COUNTERS):
             name = dict(labels) | {"counter": f"user_{counter}"}
@@ -157,24 +168,36 @@ def speed(programs, folder, program, end, seed):
     print(f"{len(jobs)} jobs on {HOSTS * GPUS} GPUs, at {store.url}. The median of three, in seconds:", flush=True)
 
     def timed(work):
-        starts = [time.perf_counter(), *((work(), time.perf_counter())[1] for _ in range(3))]
-        return statistics.median(b - a for a, b in pairwise(starts))
+        """On a busy machine, the CPU time of the server and the command is the steadier figure."""
+        runs = []
+        for _ in range(3):
+            before = clocks()
+            work()
+            runs.append([after - earlier for earlier, after in zip(before, clocks(), strict=True)])
+        return [statistics.median(column) for column in zip(*runs, strict=True)]
 
-    def report(*flags):
-        when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(end))
-        command = sys.executable, "-m", "gpuwarden", "report", "--prometheus", store.url, "--to", when, *flags
-        return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    def clocks():
+        server = re.search(rb"^process_cpu_seconds_total (.+)", store.get("/metrics"), re.MULTILINE)[1]
+        return time.perf_counter(), float(server) + sum(os.times()[2:4])
+
+    def run(command):
+        when = "--to", time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(end))
+        words = *command.split(), "--prometheus", store.url, *(when if command.startswith("report") else ())
+        return subprocess.check_output([sys.executable, "-m", "gpuwarden", *words])
 
     query = "sum by (user) (increase(gpuwarden_job_held_seconds_total[30d]))"
-    plain = timed(lambda: store.query(query, end))
-    print(f"{plain:6.2f}        {query}")
-    assert len(json.loads(report("--by=job", "--json"))["rows"]) > 0.99 * len(jobs)
-    for flags in [f"--by={by}" for by in ("user", "account", "model", "host")] + [
-        "--by=job --format=csv",
-        "--format=html",
-    ]:
-        seconds = timed(lambda flags=flags: report(*flags.split()))
-        print(f"{seconds:6.2f}  {seconds / plain:4.2f}  report {flags}", flush=True)
+    plain, cpu = timed(lambda: store.query(query, end))
+    print(f"  wall     CPU  ratio\n{plain:6.2f}  {cpu:6.2f}         {query}")
+    assert len(json.loads(run("report --by=job --json"))["rows"]) > 0.99 * len(jobs)
+    groupings = [f"report --by={by}" for by in ("user", "account", "model", "host")]
+    for command in *groupings, "report --by=job --format=csv", "report --format=html", f"job {jobs[0][3]['job_id']}":
+        seconds, cpu = timed(lambda command=command: run(command))
+        print(f"{seconds:6.2f}  {cpu:6.2f}  {seconds / plain:5.2f}  {command}", flush=True)
+    for name, work in {
+        "one evaluation of the rules": lambda: [store.query(rule["expr"], end) for rule in ACCOUNTS],
+        "the Users dashboard's table": lambda: View(store.url, end, month.seconds).rows("users", "GPU-hours by user"),
+    }.items():
+        print("{:6.2f}  {:6.2f}         {}".format(*timed(work), name))
 
 
 def main():

@@ -8,9 +8,9 @@ from columns import ACCOUNT, COMMAND, JOB, NAMESPACE, PID, POD, SCHEDULER, USER
 from grafana_foundation_sdk.builders import table as sdk
 from grafana_foundation_sdk.builders import timeseries
 from grafana_foundation_sdk.models.dashboard import FieldConfig
-from looks import CRITICAL, GOOD, MEMORY, NEUTRAL, PLAIN, QUIET, SERIES, TEAL, WARNING, WORK, amount, look, states
+from looks import CRITICAL, GOOD, MEMORY, NEUTRAL, PLAIN, QUIET, TEAL, WARNING, WORK, amount, look, states
 from page import CLUSTER, Page, choose_any, choose_one
-from panels import Line, caption, colored, figure, graph, timeline
+from panels import Line, by_gpu, caption, figure, timeline
 from tables import Column, table
 
 HOST = f'{CLUSTER}, instance="$instance"'
@@ -49,10 +49,7 @@ def gpu_table(title: str, description: str, *columns: Column, labels: str = "gpu
 
 
 def gpu_graph(title: str, description: str, expr: str, style: FieldConfig) -> timeseries.Panel:
-    panel = graph(title, description, style, Line("GPU {{gpu}}", expr), empty="Not reported by these GPUs")
-    for index, color in enumerate(SERIES):
-        panel.override_by_regexp(f"/^GPU ({index}|{index + len(SERIES)})$/", colored(color))
-    return panel.fill_opacity(0).line_width(1)
+    return by_gpu(title, description, style, Line("GPU {{gpu}}", expr), "Not reported by these GPUs")
 
 
 UTILIZATION = f"{rate('busy_seconds_total')} / ({rate('observed_seconds_total')} > 0)"

@@ -9,7 +9,7 @@ from grafana_foundation_sdk.builders import timeseries
 from grafana_foundation_sdk.models.dashboard import FieldConfig
 from looks import PLAIN, WARNING, amount, look
 from page import CLUSTER, Page, choose_one
-from panels import Line, caption, efficiency, figure, graph
+from panels import Line, by_gpu, caption, efficiency, figure
 from tables import Column, table
 
 JOB = f'{CLUSTER}, job_id="$job_id"'
@@ -78,7 +78,7 @@ def history(page: Page) -> None:
         return f"max by ({CARD}) (gpuwarden_{name}{{{CLUSTER}}}) and on (uuid) gpuwarden_job_info{{{JOB}}}"
 
     def lines(title: str, description: str, style: FieldConfig, expr: str) -> timeseries.Panel:
-        return graph(title, description, style, Line("{{instance}} GPU {{gpu}}", expr)).fill_opacity(0)
+        return by_gpu(title, description, style, Line("{{instance}} GPU {{gpu}}", expr), "No data")
 
     whole = "Of each whole GPU, while the job had it."
     use = lines("Utilization", "The job's own work.", looks.UTILIZATION, efficiency(rate("busy"), rate("wasted")))

@@ -20,6 +20,7 @@ from grafana_foundation_sdk.models.dashboard import (
     FieldConfig,
     FieldConfigSource,
 )
+from looks import SERIES
 
 DATASOURCE = DataSourceRef("prometheus", "${datasource}")
 
@@ -122,6 +123,14 @@ def graph(title: str, description: str, look: FieldConfig, *lines: Line, empty: 
         if line.color:
             panel.override_by_query(ref_id, colored(line.color))
     return panel
+
+
+def by_gpu(title: str, description: str, look: FieldConfig, line: Line, empty: str) -> timeseries.Panel:
+    """A legend that ends in "GPU" and an index gets that index's colour."""
+    panel = graph(title, description, look, line, empty=empty)
+    for index, color in enumerate(SERIES):
+        panel.override_by_regexp(f"/GPU ({index}|{index + len(SERIES)})$/", colored(color))
+    return panel.fill_opacity(0).line_width(1)
 
 
 def stacked(panel: timeseries.Panel) -> timeseries.Panel:

@@ -49,8 +49,11 @@ def known(kind: str) -> str:
     return f"({some(kind)} or 0 * {some('busy' if kind == 'wasted' else 'wasted')})"
 
 
-def observed() -> str:
-    return gpu_hours.added("user", {kind: some(kind) for kind in ("busy", "wasted")})
+def used_share(by: str) -> str:
+    """Stays within the 16 KiB that VictoriaMetrics allows a query, which known() would not."""
+    observed = gpu_hours.added(by, {kind: some(kind) for kind in ("busy", "wasted")})
+    wasters = f"count by ({by}) (count_over_time({counter('user', 'wasted').recorded(gpu_hours.INCREASE)}[$__range]))"
+    return f"sum by ({by}) ({hours('busy')}) / {observed} or 0 * {wasters}"
 
 
 def build() -> Page:
@@ -91,7 +94,7 @@ def figures(page: Page) -> None:
             f"{wasted} or ({nobody} unless {held})",
             amount(WARNING, decimals=1),
         ),
-        figure("Efficiency", "Used over used and wasted.", f"{used} / sum({observed()})", looks.UTILIZATION),
+        figure("Efficiency", "Used over used and wasted.", used_share(""), looks.UTILIZATION),
     )
     page.band(4, *((6, finely(panel)) for panel in totals))
 
@@ -111,7 +114,7 @@ def accounts() -> sdk.Panel:
         gauge("Wasted", known("wasted"), WARNING),
         Column(
             "Efficiency",
-            expr=f"{known('busy')} / {observed()}",
+            expr=used_share("user"),
             look=looks.share(WARNING, (0.3, PLAIN)),
             width=110,
         ),

@@ -100,6 +100,10 @@ def test_the_cluster_dashboard_reads_recorded_series():
     ]
 
 
+def test_no_query_is_too_long_for_victoriametrics():
+    assert max(len(target["expr"]) for _, panel in PANELS for target in panel["targets"]) < 14_000  # of 16,384
+
+
 def test_every_metric_exists():
     exported = {f"gpuwarden_{metric.name}" for scope in SCOPES for metric in scope.metrics}
     assert set(re.findall(r"[\w:]*gpuwarden_[\w:]+", json.dumps(DASHBOARDS))) <= exported | RULES.keys()

@@ -8,6 +8,7 @@ yet recorded at its start. Nothing is extrapolated, so adjacent periods add up. 
 from typing import NamedTuple
 
 CHECKPOINT, INCREASE = "instance:gpuwarden_usage:checkpoint", "instance:gpuwarden_usage:increase"
+ACCOUNT_INCREASE = "instance:gpuwarden_account_usage:increase"
 # These three are as in the rules.
 INTERVAL = 300
 RECENT = "10m"
@@ -58,8 +59,10 @@ def heartbeat(hosts: str) -> str:
 
 def total(counter: Counter, by: str, window: str, length: str) -> str:
     """GPU-hours or kWh in the last `length`. `window` is the same, or just under it to leave the first instant out."""
+    by_account = by == "account" and not counter.parties
+    rule, labels = (ACCOUNT_INCREASE, f"{HOST}, account") if by_account else (INCREASE, counter.labels)
     # Replicas each record all of a host's use. A host that moves has a part of it in each shard.
-    recorded = f"max by ({counter.labels}, shard) (sum_over_time({counter.recorded(INCREASE)}[{window}]))"
+    recorded = f"max by ({labels}, shard) (sum_over_time({counter.recorded(rule)}[{window}]))"
     parts = {"sum": recorded, "end": _unrecorded(counter, ""), "start": f"-{_unrecorded(counter, f' offset {length}')}"}
     return f"{added(by, {name: f'sum by ({by}) ({part})' for name, part in parts.items()})} / {counter.scale}"
 

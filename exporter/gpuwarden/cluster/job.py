@@ -10,6 +10,7 @@ from gpuwarden.cluster.period import DAY, Period
 from gpuwarden.cluster.prometheus import PrometheusClient, equals, matches
 from gpuwarden.cluster.remote_write import Labels
 from gpuwarden.cluster.usage import Usage, sum_of
+from gpuwarden.errors import GpuwardenError
 
 SEARCHED = 366 * DAY
 _SLACK = 120  # seconds by which hosts' clocks, samples and scrapes may differ
@@ -60,6 +61,8 @@ def read_job(prometheus: PrometheusClient, job_id: str, cluster: str | None, per
     # A pod may be named without its namespace.
     if not (stays := stays or _stays(prometheus, period, hosts, matches("job_id", [job_id], prefix="[^/]+/"))):
         return None
+    if len(pods := sorted({stay.labels.get("job_id", "") for stay in stays})) > 1:
+        raise GpuwardenError(f"several pods have that name: {', '.join(pods[:10])}")
     ours = _latest_run(stays, now)
     labels = {key: text for stay in sorted(ours, key=lambda s: s.start) for key, text in stay.labels.items() if text}
     job = ", ".join(equals(key, labels.get(key, "")) for key in ("cluster", "job_id", "scheduler"))
@@ -101,7 +104,7 @@ def _latest_run(stays: Sequence[Stay], now: float) -> list[Stay]:
     last = max(stays, key=lambda stay: stay.start)
     run, start = [], last.start
     for stay in sorted(stays, key=lambda stay: -stay.until(now)):
-        same = all(stay.labels.get(key) == last.labels.get(key) for key in ("cluster", "job_id", "scheduler"))
+        same = all(stay.labels.get(key) == last.labels.get(key) for key in ("cluster", "scheduler"))
         owners = {stay.labels.get("user"), last.labels.get("user")} - {None}
         if stay is last or (same and len(owners) < 2 and stay.until(now) + (0 if stay.end else _SLACK) >= start):
             run.append(stay)

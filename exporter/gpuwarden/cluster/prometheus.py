@@ -91,7 +91,7 @@ class PrometheusClient:
         reply = self.get(f"/api/v1/{endpoint}", **parameters, **_WHOLE)
         try:
             return [
-                ({printable(key): printable(text) for key, text in series["metric"].items()}, read(series))
+                ({key: printable(text) for key, text in series["metric"].items()}, read(series))
                 for series in json.loads(reply)["data"]["result"]
             ]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):

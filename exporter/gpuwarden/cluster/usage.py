@@ -142,5 +142,7 @@ def _usages(question: Question, sums: dict[Key, list[float | None]]) -> dict[Key
             # The rules record no zeros, and these two are known together.
             if question.party != "service" and (busy is not None or wasted is not None):
                 busy, wasted = busy or 0.0, wasted or 0.0
-            usages[key] = Usage(held or 0.0, *(v and max(0.0, v) for v in (busy, wasted, energy)))
+            usages[key] = Usage(
+                held or 0.0, busy and max(0, busy), wasted and max(0, wasted), energy and max(0, energy)
+            )
     return usages

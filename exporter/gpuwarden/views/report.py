@@ -6,6 +6,7 @@ from datetime import tzinfo
 from typing import NamedTuple
 
 from gpuwarden.cluster.capacity import Capacity, read_capacity
+from gpuwarden.cluster.gpu_hours import INTERVAL
 from gpuwarden.cluster.models import by_model
 from gpuwarden.cluster.period import HOUR, Period, divisions, local
 from gpuwarden.cluster.prometheus import PrometheusClient, matches
@@ -82,12 +83,12 @@ def view_report(
     reader = UsageReader(prometheus, period, cluster, progress)
     people = ("user", *_HOST) if by in ("host", "model") else ("user",)
     jobs = {"job": Question("job", _JOB), "account": Question("job", ("account",))}
-    users, ownerless, services, suspects, *in_jobs = reader.read(
+    *in_jobs, suspects, users, ownerless, services = reader.read(  # the slowest first
+        *([jobs[by]] if by in jobs else []),
+        Question("job", _JOB, measures=() if by == "job" else ("wasted",), largest=4 * WORST),
         Question("user", people),
         Question("job", people, _OWNERLESS),
         Question("service", ("unit",)),
-        Question("job", _JOB, measures=() if by == "job" else ("wasted",), largest=4 * WORST),
-        *([jobs[by]] if by in jobs else []),
     )
     users |= ownerless
     by_user, by_host = _regroup(users, lambda key: key[:1]), _regroup(users, lambda key: key[1:])
@@ -174,7 +175,9 @@ def _most_waste(row: Row | JobRow) -> float:
 
 
 def _history(reader: UsageReader, capacity: Capacity, zone: tzinfo | None) -> list[Interval]:
-    parts, hours = divisions(reader.period, zone), ("held", "busy", "wasted")
+    first = capacity.moments[0].period.start - 2 * INTERVAL if capacity.moments else 0
+    period = reader.period._replace(start=max(first, reader.period.start))  # empty weeks would squeeze the rest
+    parts, hours = divisions(period, zone), ("held", "busy", "wasted")
     parties = ("user", "", hours), ("job", _OWNERLESS, hours), ("service", "", ("held",))
     questions = [
         Question(party, (), matchers, kinds, period=part) for part in parts for party, matchers, kinds in parties

@@ -36,7 +36,7 @@ tr > :nth-child(2) { width: 24%; } small { color: #5b6577; margin-left: 6px; }
 _FOOTER = (
     "A GPU-hour is one GPU for one hour. Held: allocated, reserved or in use. Busy: computing. Wasted: held, and known "
     "not to be computing. Efficiency: busy over busy and wasted. Energy is that of the GPUs while they were held. "
-    "Capacity counts the GPUs that answered. Made by gpuwarden."
+    "Capacity counts the GPUs that answered. Full: no GPU was free. Made by gpuwarden."
 )
 
 
@@ -60,7 +60,7 @@ def _page(report: Report) -> Iterator[str]:
         "Wasted": _round(total.wasted),
         "Efficiency": percent(total.efficiency),
         "Energy, kWh": _round(total.energy),
-        "Time with no GPU free": percent(report.full_ratio),
+        "Cluster full": percent(report.full_ratio),
     }
     yield f"<dl>{''.join(f'<div><dt>{name}</dt><dd>{text}</dd></div>' for name, text in headlines.items())}</dl>"
     yield f"<p>{escape(words.capacity_sentence(report) or '')}</p><h2>GPUs in use over time</h2>"
@@ -111,7 +111,7 @@ def _chart(history: Sequence[Interval]) -> Iterator[str]:
             y -= gpus * scale
             box = f'x="{x + pitch * 0.1:.1f}" y="{y:.1f}" width="{pitch * 0.8:.1f}" height="{gpus * scale:.1f}"'
             yield f'<rect class="{kind}" {box}><title>{label}: {_KINDS[kind]}, {gpus:,.1f} GPUs</title></rect>'
-        if number % math.ceil(len(columns) / 9) == 0:
+        if number % math.ceil(len(columns) / 9) == 0 and x + 7 * len(label) < _WIDTH:
             yield f'<text x="{x + pitch * 0.1:.1f}" y="{_HEIGHT - 6}">{label}</text>'
     shown = [kind for kind in _KINDS if any(column[kind] > highest / 500 for column in columns)]
     legend = "".join(f'<span><i class="{kind}"></i>{_KINDS[kind]}</span>' for kind in shown)
