@@ -31,7 +31,12 @@ def test_no_panel_is_empty(demo):
 
 
 def test_every_column_has_a_value_somewhere(demo):
-    views = demo, during_the_outage(demo), replace(demo, end=demo.end - 600)
+    views = (
+        demo,
+        during_the_outage(demo),
+        replace(demo, end=demo.end - 600),
+        replace(demo, instance="gpu-05", end=demo.end - 600),
+    )
     empty = [
         target["refId"]
         for table in TABLES

@@ -66,10 +66,10 @@ class UsageReader:
         self.hosts = "" if cluster is None else equals("cluster", cluster)
         self._asked = self._answered = 0
         ruled = self._first(gpu_hours.heartbeat(self.hosts), period)
-        self.with_rules = Period(period.end if ruled is None else ruled.end, period.end)
+        self.with_rules = Period(period.end if ruled is None else ruled, period.end)
         earlier = Period(period.start, self.with_rules.start)
         scraped = self._first(selector("gpuwarden_device_up", 'gpu="0"', self.hosts), earlier)
-        self.without_rules = Period(earlier.end if scraped is None else scraped.start, earlier.end)
+        self.without_rules = Period(earlier.end if scraped is None else max(period.start, scraped - 2), earlier.end)
         self.only_rates = Period(period.start, self.without_rules.start)
 
     def read(self, *questions: Question) -> list[dict[Key, Usage]]:
@@ -123,16 +123,21 @@ class UsageReader:
             estimate = gpu_hours.total_from_rates(counter, by, f"{early.seconds}s", f"{step}s", str(1000 * step))
             yield at_end(estimate, early)
 
-    def _first(self, series: str, period: Period) -> Period | None:
-        """A short time in which the series begins. It is the period's start if the series was there by then."""
+    def _first(self, series: str, period: Period) -> int | None:
+        """The second by which the series had begun, or the period's start if it was there before."""
         if period.seconds <= 0:
             return None
         if self.prometheus.query(f"group(last_over_time({series}[{MEMORY}]))", period.start):
-            return Period(period.start, period.start)
-        times = period.times(2000)
-        found = self.prometheus.query_range(f"group(last_over_time({series}[{times.step}s]))", times)
-        first = min((time for _, values in found for time in values), default=None)
-        return None if first is None else Period(max(period.start, first - times.step - 1), first)
+            return period.start
+        first = None
+        for _ in range(2):  # roughly, and then within that step
+            times = period.times(2000)
+            found = self.prometheus.query_range(f"group(last_over_time({series}[{times.step}s]))", times)
+            if not (seen := [time for _, values in found for time in values]):
+                break
+            first = min(seen)
+            period = Period(max(period.start, first - times.step), first)
+        return first
 
 
 def _usages(question: Question, sums: dict[Key, list[float | None]]) -> dict[Key, Usage]:

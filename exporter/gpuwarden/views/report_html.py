@@ -111,7 +111,7 @@ def _chart(history: Sequence[Interval]) -> Iterator[str]:
             y -= gpus * scale
             box = f'x="{x + pitch * 0.1:.1f}" y="{y:.1f}" width="{pitch * 0.8:.1f}" height="{gpus * scale:.1f}"'
             yield f'<rect class="{kind}" {box}><title>{label}: {_KINDS[kind]}, {gpus:,.1f} GPUs</title></rect>'
-        if number % math.ceil(len(columns) / 9) == 0 and x + 7 * len(label) < _WIDTH:
+        if number % math.ceil(len(columns) / 9) == 0 and x + 9 * len(label) < _WIDTH:
             yield f'<text x="{x + pitch * 0.1:.1f}" y="{_HEIGHT - 6}">{label}</text>'
     shown = [kind for kind in _KINDS if any(column[kind] > highest / 500 for column in columns)]
     legend = "".join(f'<span><i class="{kind}"></i>{_KINDS[kind]}</span>' for kind in shown)
