@@ -73,7 +73,9 @@ def test_ten_jobs_of_three_seconds_are_credited_with_their_work(serve, load):
         load("short").wait()
     scrape = exporter.after(5)
     busy, wasted = (scrape.get(f"user_{kind}_seconds_total") for kind in ("busy", "wasted"))
-    print(f"of 30 s of work, {busy:.1f} were credited; {wasted:.1f} s were waste")
+    print(
+        f"of 30 s of work the GPU saw {scrape.get('busy_seconds_total'):.1f}: {busy:.1f} credited, {wasted:.1f} waste"
+    )
     assert busy == approx(30, rel=0.15)
 
 

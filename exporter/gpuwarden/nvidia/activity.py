@@ -20,12 +20,16 @@ class Activity(NamedTuple):
 
 _IDLE, _UNKNOWN = Activity(utilization=0.0, active=False), Activity(utilization=None, active=None)
 
+_TRUST, _TRUST_SAME_LOAD = 55.0, 600.0  # seconds for which a sole worker is taken to be doing all the work
+_SAME_LOAD = 0.05
+
 
 class ActivityMeter:
     def __init__(self, card: GuardedHandle) -> None:
         self._card = card
         self._previous: Moment | None = None
         self._sole_worker: int | None = None
+        self._asked_at, self._ratio_then = 0.0, 0.0
         self.watched = 0.0  # how many seconds back the last evidence reaches
 
     def annotate(
@@ -38,7 +42,7 @@ class ActivityMeter:
         pids = [process.pid for process in processes]
         self.watched = min(window, BUFFER_REACH)
         # Asking is costly. But one who was idle is not handed the work of a job that came and went unseen.
-        if mean and (not mean.ratio or (pids == [self._sole_worker] and not check)):
+        if mean and (not mean.ratio or (pids == [self._sole_worker] and not check and self._still_alone(now, mean))):
             if continuous and mean.seconds > window - LONGEST_SPACING:
                 self.watched = window
             processes = _with_activity(processes, dict.fromkeys(pids, Activity(mean.ratio, active=mean.ratio > 0)))
@@ -46,8 +50,13 @@ class ActivityMeter:
             pids and (found := self._card.read("process_utilization", lambda: self._ask(now.wall - window))) is not None
         ):
             processes = _with_activity(processes, found)
+            self._asked_at, self._ratio_then = now.steady, mean.ratio if mean else 0.0
         self._sole_worker = pids[0] if len(pids) == 1 and processes[0].active else None
         return processes
+
+    def _still_alone(self, now: Moment, mean: Utilization) -> bool:
+        same_load = abs(mean.ratio - self._ratio_then) <= _SAME_LOAD
+        return now.steady - self._asked_at < (_TRUST_SAME_LOAD if same_load else _TRUST)
 
     def _ask(self, since: float) -> dict[int, Activity]:
         try:

@@ -170,7 +170,7 @@ class GpuReader:
             video = readings.get("encoder_activity_ratio") or readings.get("decoder_activity_ratio")
             # A spot reading misses most of the time, the video engines are not in the mean, and hidden processes are.
             whole = self.utilization.buffered and "activity" in self._plan.collectors and not video and not gpu.hidden
-            processes = self._activity.annotate(now, processes, mean if whole else None, check=slow or bool(looks))
+            processes = self._activity.annotate(now, processes, mean if whole else None, check=bool(looks))
             if mean and not gpu.hidden and not explains(sum(p.utilization or 0 for p in processes), mean.ratio):
                 self.hand_overs.suspect(now)
         if self._light_work:

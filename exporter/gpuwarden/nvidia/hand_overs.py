@@ -5,7 +5,7 @@ from gpuwarden.model import Look, Moment, Process
 from gpuwarden.nvidia.guarded_handle import GuardedHandle
 from gpuwarden.nvidia.processes import describe, read_compute_pids, read_entries
 
-_CLOSELY, _WHILE_EMPTY = 1.0, 5.0  # seconds between looks
+_CLOSELY, _WHILE_EMPTY = 1.0, 3.3  # seconds between looks; a job of 3 s has its GPU for longer than either
 _CLOSELY_FOR = 60.0  # after each change
 _SUSPICION_EVERY = 600.0  # some drivers never say whose work it was, and must not be watched for ever
 
