@@ -196,3 +196,9 @@ def test_the_blocking_pcie_call_is_made_only_on_request_and_without_gpm(rig):
     host = rig(*gpus, collectors=DEFAULT_COLLECTORS | {"pcie-throughput"})
     assert host.first.by("pcie_throughput_bytes_per_second", "direction") == {"transmit": 5120, "receive": 7168}
     assert host.calls["nvmlDeviceGetPcieThroughput"] == 2
+
+
+def test_a_large_host_spreads_its_costly_readings_over_samples(rig):
+    host = rig(*[{}] * 40)
+    pages = host.first, *(host.step() for _ in range(3))
+    assert [len(page.all("energy_joules_total")) for page in pages] == [16, 16, 32, 40]

@@ -16,6 +16,8 @@ from gpuwarden.sampling.gpu_lifecycle import STUCK, GpuLifecycle
 _SHARE_OF_TIMEOUT = 0.8
 # GPUs are read in turn, since threads that run together spend CPU on the interpreter's lock. A slow one is overtaken.
 _HEAD_START = 0.02
+# Each further group of this many GPUs starts its costly readings a sample later, so that no sample has them all.
+_COSTLY_TOGETHER = 16
 _LOST_ACCESS = Fault(
     pynvml.NVML_ERROR_UNKNOWN,
     "NVML does not start (Unknown Error); a container loses its GPUs so at `systemctl daemon-reload`: restart it",
@@ -27,8 +29,8 @@ class Sampler:
     def __init__(self, plan: ReadingPlan, library: NvmlLibrary) -> None:
         self._plan, self._library, self._machine = plan, library, library.machine
         self._names = UserNames()
-        exporting = plan.process_detail and bool(plan.collectors)  # only the exporter has a log
-        self._allocations = self._machine.allocations(self._names, plan.for_own_job, explain=exporting)
+        self._exporting = plan.process_detail and bool(plan.collectors)  # only the exporter has a log
+        self._allocations = self._machine.allocations(self._names, plan.for_own_job, explain=self._exporting)
         self._gpus: list[GpuLifecycle] = []
         self._started = False
         self._driver: tuple[str, str, int] | None = None  # its version, CUDA's, and the number of GPUs
@@ -90,8 +92,9 @@ class Sampler:
 
     def _read_gpus(self, deadline: float, brief: bool) -> list[Gpu]:
         asked = []
-        for gpu in self._gpus:
-            asked.append(gpu.ask(brief))
+        for index, gpu in enumerate(self._gpus):
+            group = index // _COSTLY_TOGETHER
+            asked.append(gpu.ask(brief or (self._exporting and group > 0 and self._samples <= group + 1)))
             # Someone is waiting for the first sample, so there time counts for more than CPU.
             if asked[-1] and self._samples > 1:
                 gpu.wait(min(_HEAD_START, (deadline - time.monotonic()) / (2 * len(self._gpus))))
