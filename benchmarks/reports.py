@@ -18,7 +18,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from dashboards.grafana import View
-from gpuwarden.cluster.gpu_hours import ACCOUNT_INCREASE, CHECKPOINT, INCREASE
+from gpuwarden.cluster.gpu_hours import CHECKPOINT, INCREASE
 from gpuwarden.cluster.period import DAY, HOUR, Period
 from gpuwarden.cluster.remote_write import _field, _sample_header
 from gpuwarden.stack.programs import Programs, find
@@ -106,7 +106,7 @@ def schedule(month, chance):
 def day_of_series(day, jobs, edge):
     """The rules' results, and one counter at every scrape. On the first and last days, all that a report reads."""
     scrapes, rules = (Encoder(range(day.start + 7, day.end, step)) for step in (SCRAPE, 300))
-    users, accounts = (defaultdict(lambda: defaultdict(lambda: [0.0] * 4)) for _ in range(2))
+    users = defaultdict(lambda: defaultdict(lambda: [0.0] * 4))
     for start, end, labels, job, uuids, load in jobs:
         if start < day.end and end + 600 > day.start:
             rates = 1, load, 1 - load, 100 + 500 * load
@@ -126,11 +126,6 @@ def day_of_series(day, jobs, edge):
                         yield rules.series(card | name | {"__name__": CHECKPOINT}, start, end + 300, 0, rate)
                 for moment in range(max(0, (start - day.start) // 300), min(288, (end - day.start) // 300 + 1)):
                     users[tuple(labels.items())][moment][place] += step
-                    accounts[labels["instance"], job["account"]][moment][place] += step
-    for (host, account), moments in accounts.items():
-        for place, counter in enumerate(COUNTERS):
-            name = {"__name__": ACCOUNT_INCREASE, "instance": host, "account": account, "counter": f"job_{counter}"}
-            yield rules.sparse(name, {key: one[place] for key, one in moments.items()})
     for labels, moments in users.items():
         for place, counter in enumerate(COUNTERS):
             name = dict(labels) | {"counter": f"user_{counter}"}
@@ -146,6 +141,10 @@ def day_of_series(day, jobs, edge):
             ("instance:gpuwarden_slots_free:checkpoint", {}, 1),
         ):
             yield rules.series(labels | {"__name__": name, "instance": f"node{host}"}, *day, value)
+
+
+def own_metric(store, name):
+    return float(re.search(rf"^{name} (.+)", store.get("/metrics").decode(), re.MULTILINE)[1])
 
 
 def speed(programs, folder, program, end, seed):
@@ -164,7 +163,9 @@ def speed(programs, folder, program, end, seed):
                 store.write_encoded(batch)
                 batch, size = [], 0
         store.write_encoded(batch)
-    programs.wait_until(lambda: b"compaction_populating_block 0" in store.get("/metrics"), "blocks")
+    now = int(time.time())
+    store.write([({"__name__": "later"}, {now: 1})], range(now, now + 1))  # which sends the month from memory to disk
+    programs.wait_until(lambda: own_metric(store, "prometheus_tsdb_head_min_time_seconds") >= end, "the blocks")
     print(f"{len(jobs)} jobs on {HOSTS * GPUS} GPUs, at {store.url}. The median of three, in seconds:", flush=True)
 
     def timed(work):
@@ -177,8 +178,7 @@ def speed(programs, folder, program, end, seed):
         return [statistics.median(column) for column in zip(*runs, strict=True)]
 
     def clocks():
-        server = re.search(rb"^process_cpu_seconds_total (.+)", store.get("/metrics"), re.MULTILINE)[1]
-        return time.perf_counter(), float(server) + sum(os.times()[2:4])
+        return time.perf_counter(), own_metric(store, "process_cpu_seconds_total") + sum(os.times()[2:4])
 
     def run(command):
         when = "--to", time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(end))
@@ -208,7 +208,9 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Programs(Path(folder)) as programs:
         measure = accuracy if options.what == "accuracy" else speed
-        measure(programs, Path(folder), find(options.prometheus), int(time.time()) // HOUR * HOUR, options.seed)
+        measure(
+            programs, Path(folder), find(options.prometheus), int(time.time()) // HOUR * HOUR - 7 * DAY, options.seed
+        )
 
 
 if __name__ == "__main__":

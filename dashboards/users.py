@@ -28,11 +28,17 @@ def gpus(kind: str, party: str = "user") -> str:
     return gpu_hours.gpus(counter(party, kind), NAMES[party])
 
 
+def added(by: str, parts: dict[str, str]) -> str:
+    """Unlike `+`, this keeps a series that only some of the parts have."""
+    marked = (f'label_replace({part}, "part", "{name}", "", "")' for name, part in parts.items())
+    return f"sum by ({by}) ({' or '.join(marked)})"
+
+
 def hours(kind: str, party: str = "user") -> str:
     of, by = counter(party, kind), NAMES[party]
     exact = gpu_hours.total(of, by, window="$__range", length="$__range")
     earlier = gpu_hours.total_from_rates(of, by, "$__range", step="$__interval", step_milliseconds="$__interval_ms")
-    return gpu_hours.added(by, {"exact": exact, "earlier": earlier})
+    return f"{added(by, exact | {'earlier': earlier})} / 3600"
 
 
 def finely(panel: Summing) -> Summing:
@@ -51,7 +57,7 @@ def known(kind: str) -> str:
 
 def used_share(by: str) -> str:
     """Stays within the 16 KiB that VictoriaMetrics allows a query, which known() would not."""
-    observed = gpu_hours.added(by, {kind: some(kind) for kind in ("busy", "wasted")})
+    observed = added(by, {kind: some(kind) for kind in ("busy", "wasted")})
     wasters = f"count by ({by}) (count_over_time({counter('user', 'wasted').recorded(gpu_hours.INCREASE)}[$__range]))"
     return f"sum by ({by}) ({hours('busy')}) / {observed} or 0 * {wasters}"
 

@@ -295,38 +295,6 @@ groups:
             max by (cluster, instance) (avg_over_time(instance:gpuwarden_names:count[10m]))
             or group by (cluster, instance) (last_over_time(gpuwarden_driver_up[10m]))
           )
-      # The same for jobs, by account, which is far less to read. It does not add up the rule above: some engines would
-      # give it the result before, and count that twice.
-      - record: instance:gpuwarden_account_usage:increase
-        expr: |
-          sum by (cluster, instance, counter, account) (
-            max by (cluster, instance, counter, uuid, job_id, scheduler, account, user) (label_replace(
-              last_over_time({__name__=~"gpuwarden_job_.+_total"}[10m]), "counter", "$1", "__name__", "gpuwarden_(.+)"
-            ))
-            - max by (cluster, instance, counter, uuid, job_id, scheduler, account, user) (
-              last_over_time(instance:gpuwarden_usage:checkpoint{job_id!=""}[12h] offset 1s)
-            ) > 0
-            or
-            max by (cluster, instance, counter, uuid, job_id, scheduler, account, user) (label_replace(
-              last_over_time({__name__=~"gpuwarden_job_.+_total"}[10m]), "counter", "$1", "__name__", "gpuwarden_(.+)"
-            ))
-            < max by (cluster, instance, counter, uuid, job_id, scheduler, account, user) (
-              last_over_time(instance:gpuwarden_usage:checkpoint{job_id!=""}[12h] offset 1s)
-            ) / 2
-            or
-            max by (cluster, instance, counter, uuid, job_id, scheduler, account, user) (label_replace(
-              last_over_time({__name__=~"gpuwarden_job_.+_total"}[10m]), "counter", "$1", "__name__", "gpuwarden_(.+)"
-            ))
-            unless max by (cluster, instance, counter, uuid, job_id, scheduler, account, user) (
-              last_over_time(instance:gpuwarden_usage:checkpoint{job_id!=""}[12h] offset 1s)
-            )
-            and on (cluster, instance)
-            last_over_time(instance:gpuwarden_usage:checkpoint{counter="driver_up"}[12h] offset 1s)
-          )
-          / on (cluster, instance) group_left () (
-            max by (cluster, instance) (avg_over_time(instance:gpuwarden_names:count[10m]))
-            or group by (cluster, instance) (last_over_time(gpuwarden_driver_up[10m]))
-          )
       # For a report's capacity and models, and the time for which no slot was free.
       - record: instance:gpuwarden_gpus_up:checkpoint
         expr: |

@@ -49,11 +49,6 @@ tests:
       - expr: sum(sum_over_time(instance:gpuwarden_usage:increase[1h]))
         eval_time: 30m
         exp_samples: [{labels: '{}', value: 60}]
-      - expr: instance:gpuwarden_account_usage:increase{instance="a"}
-        eval_time: 5m
-        exp_samples:
-          - {labels: 'instance:gpuwarden_account_usage:increase{instance="a",counter="job_held_seconds_total"}', value: 30}
-      - {expr: 'instance:gpuwarden_account_usage:increase', eval_time: 10m, exp_samples: []}
 
   - name: an idle service is known to be idle
     interval: 5m

@@ -65,7 +65,7 @@ def test_adjacent_periods_add_up(site, store):
     totals = [view_report(site.stores[store], part, "user", None).total[1:] for part in parts]
     whole = view_report(site.stores[store], site.period, "user", None, history=True)
     assert list(map(sum, zip(*totals, strict=True))) == approx(whole.total[1:], rel=1e-4)
-    assert sum(part.held_gpu_hours for part in whole.history) == approx(whole.total.held_gpu_hours, rel=1e-4)
+    assert sum(part.held_gpu_hours for part in whole.history) == approx(whole.total.held_gpu_hours, rel=0.01)
 
 
 def test_it_says_what_part_of_the_period_has_data(site):

@@ -8,7 +8,6 @@ yet recorded at its start. Nothing is extrapolated, so adjacent periods add up. 
 from typing import NamedTuple
 
 CHECKPOINT, INCREASE = "instance:gpuwarden_usage:checkpoint", "instance:gpuwarden_usage:increase"
-ACCOUNT_INCREASE = "instance:gpuwarden_account_usage:increase"
 # These three are as in the rules.
 INTERVAL = 300
 RECENT = "10m"
@@ -29,17 +28,8 @@ class Counter(NamedTuple):
         return f"{self.party}_{self.measure}_{'joules' if self.measure == 'energy' else 'seconds'}_total"
 
     @property
-    def scale(self) -> int:
-        """To GPU-hours or kWh."""
-        return 3_600_000 if self.measure == "energy" else 3600
-
-    @property
-    def labels(self) -> str:
-        return f"{HOST}, {_LABELS[self.party]}"
-
-    @property
     def identity(self) -> str:
-        return f"{self.labels}, uuid" if self.party == "job" else self.labels
+        return f"{HOST}, {_LABELS[self.party]}" + (", uuid" if self.party == "job" else "")
 
     def raw(self) -> str:
         return selector(f"gpuwarden_{self.name}", self.hosts, self.parties)
@@ -57,14 +47,22 @@ def heartbeat(hosts: str) -> str:
     return selector(CHECKPOINT, 'counter="driver_up"', hosts)
 
 
-def total(counter: Counter, by: str, window: str, length: str) -> str:
-    """GPU-hours or kWh in the last `length`. `window` is the same, or just under it to leave the first instant out."""
-    by_account = by == "account" and not counter.parties
-    rule, labels = (ACCOUNT_INCREASE, f"{HOST}, account") if by_account else (INCREASE, counter.labels)
-    # Replicas each record all of a host's use. A host that moves has a part of it in each shard.
-    recorded = f"max by ({labels}, shard) (sum_over_time({counter.recorded(rule)}[{window}]))"
-    parts = {"sum": recorded, "end": _unrecorded(counter, ""), "start": f"-{_unrecorded(counter, f' offset {length}')}"}
-    return f"{added(by, {name: f'sum by ({by}) ({part})' for name, part in parts.items()})} / {counter.scale}"
+def total(counter: Counter, by: str, window: str, length: str) -> dict[str, str]:
+    """The parts that add up to the seconds or joules of the last `length`. The first is all but a few minutes of it.
+
+    `window` is the same as `length`, or just under it to leave the first instant out.
+    """
+    increases = f"sum_over_time({counter.recorded(INCREASE)}[{window}])"
+    labels = _LABELS[counter.party].split(", ")
+    wanted = [label for label in labels if label in by.split(", ")]
+    if counter.party == "job" and "job_id" not in wanted:  # early, since each step over all jobs is slow
+        increases, labels = f"sum without ({', '.join(sorted({*labels} - {*wanted}))}) ({increases})", wanted
+    return {
+        # Replicas each record all of a host's use. A host that moves has a part of it in each shard.
+        "recorded": f"sum by ({by}) (max by ({', '.join([HOST, 'shard', *labels])}) ({increases}))",
+        "end": f"sum by ({by}) ({_unrecorded(counter, '')})",
+        "start": f"-sum by ({by}) ({_unrecorded(counter, f' offset {length}')})",
+    }
 
 
 def total_without_rules(counter: Counter, by: str, seconds: int) -> str:
@@ -78,8 +76,7 @@ def total_without_rules(counter: Counter, by: str, seconds: int) -> str:
     first = f"({now} and {new} or {now} - min by ({identity}) (min_over_time({raw}[{RECENT}]))) unless {before}"
     increase = f"{_increase(counter, now, before, f'last_over_time({up}[{MEMORY}]{offset})')} or {first}"
     step = f"sum by ({by}) ({_once(counter, increase, '')})"
-    steps = step if seconds <= INTERVAL else f"sum_over_time({step}[{1000 * seconds - 1}ms:{INTERVAL}s])"
-    return f"{steps} / {counter.scale}"
+    return step if seconds <= INTERVAL else f"sum_over_time({step}[{1000 * seconds - 1}ms:{INTERVAL}s])"
 
 
 def gpus(counter: Counter, by: str) -> str:
@@ -91,13 +88,7 @@ def gpus(counter: Counter, by: str) -> str:
 def total_from_rates(counter: Counter, by: str, window: str, step: str, step_milliseconds: str) -> str:
     """An estimate for the time before the first checkpoint, of which a store may have kept nothing but the rates."""
     rates = f"({gpus(counter, by)} unless on () last_over_time({heartbeat(counter.hosts)}[{MEMORY}]))"
-    return f"sum_over_time({rates}[{window}:{step}]) * {step_milliseconds} / 3600000"
-
-
-def added(by: str, parts: dict[str, str]) -> str:
-    """Unlike `+`, this keeps a series that only some of the parts have."""
-    marked = (f'label_replace({part}, "part", "{name}", "", "")' for name, part in parts.items())
-    return f"sum by ({by}) ({' or '.join(marked)})"
+    return f"sum_over_time({rates}[{window}:{step}]) * {step_milliseconds} / 1000"
 
 
 def _unrecorded(counter: Counter, offset: str) -> str:

@@ -9,13 +9,13 @@ from gpuwarden.cluster.gpu_hours import selector
 from gpuwarden.cluster.period import DAY, Period
 from gpuwarden.cluster.prometheus import PrometheusClient, equals, matches
 from gpuwarden.cluster.remote_write import Labels
-from gpuwarden.cluster.usage import Usage, sum_of
+from gpuwarden.cluster.usage import SCALES, Usage, sum_of
 from gpuwarden.errors import GpuwardenError
 
 SEARCHED = 366 * DAY
 _SLACK = 120  # seconds by which hosts' clocks, samples and scrapes may differ
 _MOST_RESTARTS, _POINTS = 20, 32
-_COUNTERS = {"held_seconds": 3600, "busy_seconds": 3600, "wasted_seconds": 3600, "energy_joules": 3_600_000}
+_COUNTERS = dict(zip(("held_seconds", "busy_seconds", "wasted_seconds", "energy_joules"), SCALES, strict=True))
 
 
 class Stay(NamedTuple):

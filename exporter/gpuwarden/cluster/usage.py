@@ -11,6 +11,7 @@ from gpuwarden.cluster.period import DAY, Period
 from gpuwarden.cluster.prometheus import PrometheusClient, Sample, equals
 
 MEASURES = "held", "busy", "wasted", "energy"
+SCALES = 3600, 3600, 3600, 3_600_000  # to GPU-hours and kWh
 _AT_ONCE = 4
 # The longest period of one query.
 _WITH_RULES, _WITHOUT_RULES = 32 * DAY, DAY // 2
@@ -48,7 +49,7 @@ class Question(NamedTuple):
     matchers: str = ""
     measures: Sequence[str] = MEASURES
     largest: int = 0  # only so many from each query
-    period: Period | None = None  # a part of the reader's
+    period: Period | None = None  # a part of the reader's, for a chart, which may be 5 minutes out
 
 
 def sum_of(usages: Iterable[Usage]) -> Usage:
@@ -85,7 +86,7 @@ class UsageReader:
             by, found = questions[number].by, sums[number]
             for labels, value in samples:
                 values = found[tuple([labels.get(name, "") for name in by])]
-                values[place] = (values[place] or 0) + value
+                values[place] = (values[place] or 0) + value / SCALES[place]
         return [_usages(question, found) for question, found in zip(questions, sums, strict=True)]
 
     def ask(self, queries: Sequence[tuple[str, int]]) -> Iterator[list[Sample]]:
@@ -114,7 +115,12 @@ class UsageReader:
         by = ", ".join(question.by)
         ruled, scraped, early = map(within, (self.with_rules, self.without_rules, self.only_rates))
         for part in ruled.cut(range(ruled.start, ruled.end, _WITH_RULES)):
-            yield at_end(gpu_hours.total(counter, by, f"{1000 * part.seconds - 1}ms", f"{part.seconds}s"), part)
+            recorded, *corrections = gpu_hours.total(
+                counter, by, f"{1000 * part.seconds - 1}ms", f"{part.seconds}s"
+            ).values()
+            yield at_end(recorded, part)
+            if not question.period or part.seconds % INTERVAL:
+                yield from (at_end(correction, part) for correction in corrections)
         first, last = scraped.start + -scraped.start % INTERVAL, scraped.end - scraped.end % INTERVAL
         for part in scraped.cut([*range(first, last, _WITHOUT_RULES), last]):
             yield at_end(gpu_hours.total_without_rules(counter, by, part.seconds), part)
