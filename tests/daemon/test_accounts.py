@@ -149,3 +149,8 @@ def test_no_sum_exceeds_the_gpus_own_totals_and_no_counter_falls(rig, seed):
         now = {(s.name, str(s.labels)): s.value for s in scrape.samples if s.name.endswith("_total")}
         assert [key for key in now if now[key] < counters.get(key, 0)] == []
         counters = now
+
+
+def test_no_waste_is_lost_at_an_interval_that_is_out_of_step_with_the_driver(rig):
+    scrape = rig({"processes": [made_up(1)]}, interval=0.25).step(0.25, times=40)
+    assert scrape.get("user_wasted_seconds_total") == approx(10)

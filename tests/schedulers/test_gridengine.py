@@ -220,7 +220,9 @@ def test_a_global_registration_is_not_repeated(bare):
 def test_a_wrapper_can_be_registered(bare):
     policy = bare.script("policy.yml", "overrides: [{match: {gpus: 0}, compute_mode: prohibited}]")
     wrapper = bare.script("wrapper", f"#!/bin/sh\nexec gpuwarden-sensor --policy.file {policy}\n")
-    bare.run(f"{SETUP} && gpuwarden-sensor --setup {wrapper} | sh")
+    bare.run(SETUP)
+    bare.offers(2)
+    bare.run(f"gpuwarden-sensor --setup {wrapper} | sh")
     assert bare.sensors() == [wrapper]
     bare.offers(1)
 

@@ -11,6 +11,9 @@ from gpuwarden.state.credit import Credit
 from gpuwarden.state.energy import IDLE_DRAW
 from gpuwarden.state.stints import Stint
 
+# The driver's samples and ours do not end together, so a stint may lack one that the next stint has.
+_OUT_OF_STEP = 0.25
+
 
 class Party(NamedTuple):
     """A person or a service, in one job or outside any."""
@@ -61,7 +64,7 @@ def charges(stint: Stint, credit: Credit | None, jobs: JobUsers, known_empty: bo
         if credit is None:
             yield Charge(party, stint.seconds * share, busy=None, wasted=None, energy_share=share)
         else:
-            wasted = max(0.0, share * (1 - unclaimed) - work[party]) * min(observed, stint.seconds)
+            wasted = max(0.0, share * (1 - unclaimed) - work[party]) * min(observed + _OUT_OF_STEP, stint.seconds)
             # What a card draws while it waits is for those who hold it, and the rest for those whose work it does.
             energy_share = (IDLE_DRAW * share + work[party]) / (IDLE_DRAW + (ratio or 0))
             yield Charge(party, stint.seconds * share, work[party] * observed, wasted, energy_share)

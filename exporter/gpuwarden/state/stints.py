@@ -112,4 +112,4 @@ def _utilizations(interval: Interval, cuts: list[float]) -> list[Utilization | N
         stint = min(max(bisect_right(cuts, -work.ago - work.seconds / 2) - 1, 0), count - 1)
         busy[stint] += work.seconds * work.ratio
         observed[stint] += work.seconds
-    return [Utilization(b / seconds if seconds else 0.0, seconds) for b, seconds in zip(busy, observed, strict=True)]
+    return [Utilization(b / time if time else mean.ratio, time) for b, time in zip(busy, observed, strict=True)]
