@@ -17,19 +17,22 @@ from usage import cpu_seconds
 
 GPUWARDEN = str(Path(sys.executable).parent / "gpuwarden")
 PEERS = Path(__file__).parents[1] / ".tools/peers/bin"
+READING = "--inh-caps=+dac_override", "--ambient-caps=+dac_override"  # the installation may be in root's home
 
 
 def status() -> dict:
     return json.loads(subprocess.check_output([GPUWARDEN, "status", "--json"]))
 
 
-def measure_queue(waiters: int, calls: Path | None, seconds: float) -> None:
-    def start() -> subprocess.Popen:
+def measure_queue(waiters: int, users: int, calls: Path | None, seconds: float) -> None:
+    def start(number: int) -> subprocess.Popen:
         command = [GPUWARDEN, "run", "--free", "--wait", "--", "sh", "-c", "echo; read line"]
+        if users > 1:
+            command = ["setpriv", f"--reuid={100_000 + number % users}", *READING, *command]
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
 
     gpus = len(status()["gpus"])
-    runs = [start() for _ in range(gpus + waiters)]
+    runs = [start(number) for number in range(gpus + waiters)]
     try:
         while len(status()["queue"]) != waiters:
             time.sleep(1)
@@ -39,12 +42,14 @@ def measure_queue(waiters: int, calls: Path | None, seconds: float) -> None:
         rate = calls.read_bytes()[logged:].count(b"\n") / seconds if calls else float("nan")
         cpu = (sum(cpu_seconds(run.pid) for run in runs) - cpu) / seconds
         delays = []
-        for number in range(min(waiters, 15)):
+        waiting = {run.stdout: run for run in runs}
+        running = [waiting.pop(output) for output in select.select(waiting, [], [], 0)[0]]
+        for _ in range(min(waiters, 15)):
             freed = time.perf_counter()
-            runs[number].stdin.close()
-            if not select.select([runs[gpus + number].stdout], [], [], 30)[0]:
-                raise SystemExit(f"job {gpus + number} did not start in its turn")
+            running.pop(0).stdin.close()
+            [output] = select.select(waiting, [], [], 30)[0]
             delays.append(1000 * (time.perf_counter() - freed))
+            running.append(waiting.pop(output))
             time.sleep(1.03)
         took = f"median {statistics.median(delays):.0f} ms, longest {max(delays):.0f} ms"
         print(f"{waiters} waiting: {rate:.0f} driver calls a second, {cpu:.1%} of a core; a freed GPU is taken: {took}")
@@ -74,6 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=20)
     parser.add_argument("--waiters", type=int, nargs="*", default=[1, 200])
+    parser.add_argument("--users", type=int, default=1, help="how many share the waiters; more than one needs root")
     parser.add_argument("--calls", type=Path)
     parser.add_argument("--peers", type=Path, default=PEERS, help="the folder of nvitop")
     options = parser.parse_args()
@@ -81,7 +87,7 @@ def main() -> None:
     if (nvitop := options.peers / "nvitop").exists():
         print(f"nvitop: {measure_view([str(nvitop)], options.seconds):.2%} of a core")
     for waiters in options.waiters:
-        measure_queue(waiters, options.calls, options.seconds)
+        measure_queue(waiters, options.users, options.calls, options.seconds)
 
 
 if __name__ == "__main__":

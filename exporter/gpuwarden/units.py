@@ -34,6 +34,8 @@ def parse_duration(text: str) -> float:
     if clock := re.fullmatch(_CLOCK, typed):
         fields = clock.groups()[:4] if clock[1] else clock.groups()[4:]
         return float(sum(int(part or 0) * _SECONDS[unit] for part, unit in zip(fields, "dhms", strict=True)))
+    if re.fullmatch("[0-9]{1,2}:[0-5][0-9]", typed):
+        raise ConfigError(f"{text!r} is not a duration: write {typed}:00 for hours, or 0:{typed} for minutes")
     if not re.fullmatch(f"(?:{_DURATION_PART})+", typed):
         raise ConfigError(f"{text!r} is not a duration such as 90, 300ms, 90s, 1h30m or 2d")
     parts = re.findall(_DURATION_PART, typed)
@@ -68,7 +70,7 @@ def parse_memory(text: str) -> int:
     """A size of GPU memory. Whoever writes 20000 means MiB, as nvidia-smi shows, and nobody means so few bytes."""
     size = parse_size(text)
     if not text.strip()[-1].isalpha() and float(text) and size < MIB:
-        raise ConfigError(f"{text!r} needs a unit, as in {text.strip()}MiB or {text.strip()}GiB")
+        raise ConfigError(f"{text!r} needs a unit, as in {text.strip()}{'GiB' if size < 100 else 'MiB'}")
     return size
 
 

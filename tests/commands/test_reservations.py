@@ -73,7 +73,7 @@ def test_another_users_reservation_counts_as_a_user(simulate, python, policy):
     host = simulate({})
     script = f"""
 import os
-from gpuwarden.sharing.reserving import Hold
+from gpuwarden.sharing.reservations import Hold
 os.setuid(65534)
 print(Hold({uuids(host)}))
 input()
@@ -138,7 +138,7 @@ def test_a_turn_that_never_ends_locks_no_one_out(simulate):
     # In a network namespace of its own, so as not to delay real jobs on this host.
     script = f"""
 import subprocess
-from gpuwarden.sharing.reserving import taking_turns
+from gpuwarden.sharing.board import taking_turns
 with taking_turns():
     subprocess.run(["{tool("gpuwarden")}", "run", "echo", "ran"])
 """

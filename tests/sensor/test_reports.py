@@ -122,7 +122,7 @@ def test_a_host_whose_gpus_are_all_unusable_says_why(simulate, gpu, cause):
 
 @pytest.mark.parametrize(("failures", "code"), [({"cuda": "error 802"}, 999), ({}, 10)], ids=["failed", "hung"])
 def test_a_gpu_is_not_offered_while_cuda_does_not_answer(failures, code):
-    snapshot = judge(Snapshot(now(), gpus=(Gpu(0, "GPU-0", processes=()),), failures=failures))
+    snapshot = judge(Snapshot(now(), gpus=(Gpu(0, "GPU-0", processes=()),), failures=failures), lambda _: ())
     assert snapshot.gpus[0].slots[0].free
     values = parse(declared.render("node1", make_offer(snapshot, Policy(), ())))
     assert (offered(values), values["cuda.error"]) == ((0, 0, 0), str(code))

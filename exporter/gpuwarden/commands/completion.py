@@ -35,7 +35,7 @@ def main(options: Namespace) -> int:
 def _options(command: str) -> dict[str, str]:
     """Each option's choices, if it has any. The command itself stands for its positional argument."""
     actions = parser_of(command)[1]._actions
-    return {name: " ".join(one.choices or ()) for one in actions for name in one.option_strings or [command]}
+    return {name: " ".join(map(str, one.choices or ())) for one in actions for name in one.option_strings or [command]}
 
 
 def _bash() -> str:

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 
 # From linux/netlink.h, sock_diag.h and unix_diag.h.
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _DUMP_REQUEST, _DONE = 4, 20, 0x301, 3
-_UNCONNECTED, _SHOW_NAME_AND_UID, _NAME_ATTRIBUTE, _UID_ATTRIBUTE = 1 << 7, 0x41, 0, 7
+_ANY_STATE, _SHOW_NAME_AND_UID, _NAME_ATTRIBUTE, _UID_ATTRIBUTE = 0xFFFFFFFF, 0x41, 0, 7
 
 
 def socket_owners(prefix: bytes) -> list[tuple[bytes, int | None]]:
     """The rest of each name with this prefix, and its uid, which kernels before 5.3 do not give.
 
-    The kernel leaves out connected and listening sockets, which are nearly all. Some sandboxes raise OSError.
+    Connected sockets are asked for too, since anyone can connect to one. Some sandboxes raise OSError.
     """
-    query = struct.pack("=BxxxIIIQ", socket.AF_UNIX, _UNCONNECTED, 0, _SHOW_NAME_AND_UID, 0)
+    query = struct.pack("=BxxxIIIQ", socket.AF_UNIX, _ANY_STATE, 0, _SHOW_NAME_AND_UID, 0)
     header = struct.pack("=IHHII", 16 + len(query), _SOCK_DIAG_BY_FAMILY, _DUMP_REQUEST, 0, 0)
     prefix = b"\0" + prefix
     found: list[tuple[bytes, int | None]] = []

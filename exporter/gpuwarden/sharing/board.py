@@ -10,13 +10,16 @@ process that holds it. After `gpuwarden/`, where JOB is `<pid>.<nanoseconds>`, t
     v1/JOB/wait=<numbers>           a place in the queue
 """
 
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     import socket
 
 PREFIX, VERSION = "gpuwarden/", "v1"
+TURN_TIMEOUT = 0.1
 
 
 class Post(NamedTuple):
@@ -27,6 +30,10 @@ class Post(NamedTuple):
 def glance() -> list[Post]:
     """As `read`, for a short-lived command: most find nothing, and need not import `socket`."""
     return read() if _listed() else []
+
+
+def has_queue() -> bool:
+    return any("/wait=" in name for name in _listed())
 
 
 def read() -> list[Post]:
@@ -60,6 +67,24 @@ def send(name: str, message: bytes) -> None:
 
     with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
         sender.sendto(message, socket.MSG_DONTWAIT, f"\0{PREFIX}{name}")
+
+
+@contextmanager
+def taking_turns() -> Iterator[None]:
+    """Spare jobs that start together from choosing the same GPU and having to choose again.
+
+    Nothing rests on it, so a turn that never ends costs the others only the timeout.
+    """
+    import socket
+
+    deadline = time.monotonic() + TURN_TIMEOUT
+    with socket.socket(socket.AF_UNIX) as turn:
+        while time.monotonic() < deadline:
+            with suppress(OSError):
+                turn.bind("\0gpuwarden-turn")
+                break
+            time.sleep(0.005)
+        yield
 
 
 def _listed() -> list[str]:

@@ -107,8 +107,9 @@ class Candidate(NamedTuple):
             return "a job can use only one MIG device"
         if self.device.mig and request.by_index:
             return "a MIG device has no index; use --format uuid"
-        if self.slot and self.slot.memory and self.slot.memory.total < request.min_free:
-            return f"has only {format_size(self.slot.memory.total)} of memory in all"
+        memory = self.slot and self.slot.memory
+        if memory and (usable := memory.total - (memory.reserved or 0)) < request.min_free:
+            return f"has only {format_size(usable)} of memory in all"
         gpu = self.device.gpu
         if gpu.name and request.model.casefold() not in gpu.name.casefold():
             return f"is {gpu.name}, not {request.model!r}"

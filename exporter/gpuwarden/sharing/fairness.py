@@ -1,15 +1,20 @@
 """Whose turn it is. Every waiter works this out for itself, from its own look, so none has to trust another."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from gpuwarden.host import procfs
+from gpuwarden.model import Process
+from gpuwarden.policy.holders import holding
 from gpuwarden.policy.limits import Policy
+from gpuwarden.policy.ownership import is_service
 from gpuwarden.sharing.choice import Candidate, NoGpuError, Quota, choose, held_by, quota_of
-from gpuwarden.sharing.tickets import Ticket
+from gpuwarden.sharing.tickets import Ticket, by_user, now
 
 # A request for several GPUs that has waited this long goes first, however many its user holds.
 SENIORITY = 600.0
+# A program that did not come through `run`, and is this old, is taken for one that stays, as a notebook does.
+SETTLED = 86400.0
 
 
 class Turn(NamedTuple):
@@ -21,9 +26,7 @@ class Turn(NamedTuple):
 
 def turns(tickets: Sequence[Ticket], candidates: Sequence[Candidate], policy: Policy) -> Iterator[Turn]:
     """The tickets, which come oldest first, in the order in which they are served."""
-    lines: dict[int | None, deque[Ticket]] = {}
-    for ticket in tickets:
-        lines.setdefault(ticket.uid, deque()).append(ticket)
+    lines = by_user(tickets)
     held = {uid: held_by(uid, candidates) for uid in lines}
     gone: set[str] = set()
     capped = set()
@@ -58,9 +61,25 @@ def _turn(ticket: Ticket, left: Sequence[Candidate], quota: Quota | None) -> Tur
     try:
         chosen = {one.device.uuid for one in choose(wanted, request, quota)}
     except NoGpuError as refusal:
-        attainable = [one for one in wanted if not one.barred(request)]
+        ready = {one.device.uuid for one in wanted if not one.obstacle(request)}
+        attainable = ready | {one.device.uuid for one in wanted if not one.barred(request) and _will_be_left(one)}
         if refusal.hopeless or len(attainable) < request.gpus:  # saving up would only leave GPUs idle
             return Turn(ticket, False, set(), set())
-        ready = {one.device.uuid for one in attainable if not one.obstacle(request)}
-        return Turn(ticket, False, ready, {one.device.uuid for one in attainable})
+        return Turn(ticket, False, ready, attainable)
     return Turn(ticket, True, chosen, chosen)
+
+
+def _will_be_left(one: Candidate) -> bool:
+    """Whether it is held, and only by jobs that can be expected to end."""
+    holders = holding(one.slot.processes) if one.slot else []
+    stats = {
+        pid: procfs.stat("/", pid) for pid in [job.pid for job in holders] + [job.pid for job in one.claims] if pid
+    }
+
+    def stays(process: Process) -> bool:
+        stat = stats.get(process.pid)
+        if stat and not stat.zombie and now() / 1e9 - stat.started > SETTLED:
+            return not any(claim.covers(process) for claim in one.reservations)
+        return is_service(process.owner._replace(unit=procfs.system_unit("/", process.pid)))  # a quick look has no unit
+
+    return not (one.free or any(map(stays, holders)) or any(stat and stat.stopped for stat in stats.values()))

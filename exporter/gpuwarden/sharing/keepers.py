@@ -13,8 +13,7 @@ from gpuwarden.errors import GpuwardenError
 from gpuwarden.interpreter import command_for
 from gpuwarden.launch.tree import Member, Tree
 from gpuwarden.sharing import board
-from gpuwarden.sharing.reservations import Reservation
-from gpuwarden.sharing.reserving import Hold
+from gpuwarden.sharing.reservations import Hold, Reservation
 
 LINGER = 120.0
 _OVERLAP = 1.0  # someone may be choosing by a look from before the work opened the GPU

@@ -2,10 +2,8 @@
 
 import os
 import time
-from collections.abc import Sequence
 from contextlib import closing, suppress
 
-from gpuwarden.model import Snapshot
 from gpuwarden.policy.limits import Policy
 from gpuwarden.sampling.look import look, signals_deferred
 from gpuwarden.sharing import board
@@ -28,25 +26,16 @@ def pick_with_notices(request: GpuRequest, policy: Policy, terms: Terms) -> Pick
 
 
 def _pick(request: GpuRequest, policy: Policy, terms: Terms) -> Pick:
+    snapshot = None
     if not terms.wait:
         with signals_deferred():
             snapshot = look(plan_for(request, terms))
-        with suppress(_OthersWait):
-            return attempt(snapshot, request, policy, terms, _expect_no_queue)
+        if not board.has_queue():
+            return attempt(snapshot, request, policy, terms)
     from gpuwarden.sharing.waiting import Waiter  # most picks meet no queue
 
     with closing(_Progress(terms.wait)) as progress:
-        return Waiter(request, policy, terms).wait(progress.show)
-
-
-class _OthersWait(Exception):
-    pass
-
-
-def _expect_no_queue(_: Snapshot, posts: Sequence[board.Post]) -> tuple[()]:
-    if any("/wait=" in post.name for post in posts):
-        raise _OthersWait
-    return ()
+        return Waiter(request, policy, terms).wait(progress.show, snapshot)
 
 
 class _Progress:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gpuwarden.model import Snapshot
 from gpuwarden.nvidia.plan import ReadingPlan
@@ -12,10 +12,7 @@ from gpuwarden.sampling.look import signals_deferred
 from gpuwarden.sharing import board
 from gpuwarden.sharing.choice import Candidate, GpuRequest, choose, held_by, quota_of, survey
 from gpuwarden.sharing.devices import ORDER, PCI_ORDER, VISIBLE, devices_of, in_pci_order, visible_devices
-from gpuwarden.sharing.reservations import reservations_in
-
-if TYPE_CHECKING:
-    from gpuwarden.sharing.reserving import Hold
+from gpuwarden.sharing.reservations import Hold, reservations_in
 
 # Gives the devices that are due to those ahead in the queue.
 Queue = Callable[[Snapshot, Sequence[board.Post]], Collection[str]]
@@ -32,7 +29,7 @@ class Terms(NamedTuple):
 class Pick(NamedTuple):
     chosen: list[Candidate]
     environment: dict[str, str]
-    hold: "Hold | None" = None
+    hold: Hold | None = None
 
 
 def plan_for(request: GpuRequest, terms: Terms) -> ReadingPlan:
@@ -45,13 +42,13 @@ def plan_for(request: GpuRequest, terms: Terms) -> ReadingPlan:
     )
 
 
-def attempt(snapshot: Snapshot, request: GpuRequest, policy: Policy, terms: Terms, queue: Queue) -> Pick:
+def attempt(
+    snapshot: Snapshot, request: GpuRequest, policy: Policy, terms: Terms, queue: Queue = lambda *_: ()
+) -> Pick:
     if not terms.take:
         return _choose(snapshot, request, policy, board.glance(), queue)
-    from gpuwarden.sharing.reserving import Hold, taking_turns  # `pick` need not import `socket`
-
     while True:
-        with signals_deferred(), taking_turns():
+        with signals_deferred(), board.taking_turns():
             before = board.read()
             chosen, environment, _ = _choose(snapshot, request, policy, before, queue)
             until = None if terms.booked_for is None else int(time.time() + terms.booked_for) + 1

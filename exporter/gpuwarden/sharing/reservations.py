@@ -17,6 +17,7 @@ from gpuwarden.text import printable
 INHERITED = "GPUWARDEN_RESERVATIONS"
 LONGEST_BOOKING = 30 * 86400
 NAMES = UserNames()
+_NOTE_PIECE = 48  # hex digits; a socket's name has 107 bytes
 
 
 class Reservation(NamedTuple):
@@ -38,6 +39,28 @@ class Reservation(NamedTuple):
     def covers(self, process: Process) -> bool:
         """Whether the process is part of the job that made the reservation."""
         return self.pid is not None and self.pid in procfs.lineage(process.pid)
+
+
+class Hold:
+    """Holds devices until it is released, or this process and its forks have ended. An executed program holds none."""
+
+    def __init__(self, uuids: Iterable[str], *, alone: bool = False, until: int | None = None, note: str = "") -> None:
+        self.job, self.uuids, self.until = f"{os.getpid()}.{time.monotonic_ns()}", list(uuids), until
+        details, digits = [f"until={until}"] * bool(until) + ["alone"] * alone, note.encode().hex()
+        details += [f"note{at // _NOTE_PIECE}={digits[at:][:_NOTE_PIECE]}" for at in range(0, len(digits), _NOTE_PIECE)]
+        # The details go up first and come down last, so that the reservation is never seen without them.
+        names = [f"{board.VERSION}/{self.job}/{detail}" for detail in details]
+        names += [f"{uuid}/{self.job}" for uuid in self.uuids]
+        self.descriptors = [board.post(name).detach() for name in names]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """What tells the job which reservations are its own."""
+        return {INHERITED: f"{os.environ.get(INHERITED, '')} {self.job}".strip()}
+
+    def release(self) -> None:
+        while self.descriptors:
+            os.close(self.descriptors.pop())
 
 
 def list_reservations(*, own: bool = False) -> list[Reservation]:

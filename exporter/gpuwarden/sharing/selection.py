@@ -9,7 +9,7 @@ from gpuwarden.sharing.choice import GpuRequest
 from gpuwarden.sharing.devices import Device
 from gpuwarden.sharing.notices import pick_with_notices
 from gpuwarden.sharing.picking import Pick, Terms
-from gpuwarden.sharing.reserving import Hold
+from gpuwarden.sharing.reservations import Hold
 
 
 class Selection:

@@ -3,7 +3,8 @@
 import os
 import time
 import zlib
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -48,7 +49,8 @@ def now() -> int:
 
 
 def host_of(snapshot: Snapshot) -> int:
-    return zlib.crc32(" ".join(gpu.uuid for gpu in snapshot.gpus).encode()) or 1
+    """A lost GPU is left out, since only those who saw it before know its UUID."""
+    return zlib.crc32(" ".join(gpu.uuid for gpu in snapshot.gpus if gpu.up).encode()) or 1
 
 
 def command_given() -> int:
@@ -81,16 +83,31 @@ def _ticket(name: str, uid: int | None) -> Ticket:
     return Ticket(since, pid, uid, request, wanted, within, host, stopped, name)
 
 
-def on_their_way(mine: Ticket, posts: Sequence[board.Post]) -> bool:
-    """Whether a waiting command that this user gave just before has yet to reach the queue."""
-    arrived = {part.partition(".")[0] for post in posts for part in post.name.split("/")}
-    for pid in map(int, filter(str.isdecimal, set(os.listdir("/proc")) - arrived)):
+def by_user(tickets: Iterable[Ticket]) -> dict[int | None, deque[Ticket]]:
+    lines: dict[int | None, deque[Ticket]] = {}
+    for ticket in tickets:
+        lines.setdefault(ticket.uid, deque()).append(ticket)
+    return lines
+
+
+def on_their_way(mine: Ticket, pids: Iterable[int]) -> list[int]:
+    """Those that are waiting commands which this user gave just before, and have yet to reach the queue."""
+
+    def coming(pid: int) -> bool:
         stat = procfs.stat("/", pid)
         if not stat or stat.stopped or now() / 1e9 - stat.started > START_UP:
-            continue
-        if (round(stat.started * 1e9), pid) < mine.key and procfs.real_uid("/", pid) == mine.uid:
-            words = procfs.read("/", pid, "cmdline").partition(b"\0--\0")[0].split(b"\0")
-            ours = any(os.path.basename(word) == b"gpuwarden" for word in words[:3])
-            if ours and any(word.startswith(b"--wait") for word in words) and pid not in procfs.lineage(mine.pid):
-                return True
-    return False
+            return False
+        if (round(stat.started * 1e9), pid) >= mine.key or procfs.real_uid("/", pid) != mine.uid:
+            return False
+        line = procfs.read("/", pid, "cmdline")
+        return _will_wait(line) and line != procfs.read("/", stat.parent, "cmdline")  # else it is a fork of `run`
+
+    arrived = {part.partition(".")[0] for name, _ in board.read() for part in name.split("/")}
+    return [pid for pid in pids if str(pid) not in arrived and coming(pid)]
+
+
+def _will_wait(command_line: bytes) -> bool:
+    """Not so a wrapper such as `timeout 1h gpuwarden run --wait`, which never comes itself."""
+    program, *words = (os.path.basename(word) for word in command_line.partition(b"\0--\0")[0].split(b"\0"))
+    waits = any(word.startswith(b"--wait") for word in words)
+    return program.startswith(b"python") and b"gpuwarden" in words[:3] and waits

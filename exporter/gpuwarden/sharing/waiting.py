@@ -7,10 +7,12 @@ driver's load does not grow with the queue, and no one user can put the queue to
 import math
 import os
 import select
+import socket
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing, suppress
 from functools import partial
+from itertools import zip_longest
 
 from gpuwarden.errors import DriverError, GpuwardenError
 from gpuwarden.model import LIBRARY_NOT_FOUND, Snapshot
@@ -22,7 +24,7 @@ from gpuwarden.sharing.devices import devices_of, visible_devices
 from gpuwarden.sharing.fairness import Turn, turns
 from gpuwarden.sharing.picking import Pick, Terms, attempt, plan_for
 from gpuwarden.sharing.reservations import reservations_in
-from gpuwarden.sharing.tickets import Ticket, host_of, now, on_their_way, tickets_in
+from gpuwarden.sharing.tickets import Ticket, by_user, host_of, now, on_their_way, tickets_in
 
 LOOK_INTERVAL = 0.2
 PATIENCE = 5.0  # whoever could start for this long, and has not, is passed over
@@ -43,22 +45,24 @@ class Waiter:
         self._snapshots: Generator[Snapshot, None, None] | None = None
         self._ready_since: dict[object, float] = {}
         self._passed_over: dict[object, float] = {}
+        self._watchers: list[tuple[int, int]] = []  # as last seen
         self._contested = False  # someone ahead is about to start, or to be passed over
         self._first = True
         self._no_driver = False  # none is installed, which is no passing fault
 
-    def wait(self, on_refusal: Callable[[str, float], None]) -> Pick:
+    def wait(self, on_refusal: Callable[[str, float], None], snapshot: Snapshot | None = None) -> Pick:
+        """The first try is by `snapshot`, if the caller has just taken one."""
         deadline = time.monotonic() + self._terms.wait
         with closing(self):
-            while self._terms.since and self._place and on_their_way(self._ticket, board.read()):
-                if time.monotonic() >= deadline:
-                    break
-                time.sleep(0.1 + self._rank(self._queue(board.read())) / 20)
+            late = [int(pid) for pid in os.listdir("/proc") if pid.isdecimal()] if self._terms.since else []
+            while (late := on_their_way(self._ticket, late)) and time.monotonic() < deadline:
+                time.sleep(0.1 + len(late) / 50)
             while True:
                 try:
-                    return self._try()
+                    return self._try(snapshot or self._look())
                 except (NoGpuError, DriverError) as error:
                     refusal: GpuwardenError = error
+                snapshot = None
                 if self._no_driver or (isinstance(refusal, NoGpuError) and refusal.hopeless):
                     raise refusal
                 if time.monotonic() >= deadline + 2 * PATIENCE * (self._contested and not self._place):
@@ -71,15 +75,19 @@ class Waiter:
     def close(self) -> None:
         self._let_go()
         if self._place:
-            self._place.close()
-            queue = [ticket for ticket in self._queue(board.read()) if ticket.key != self._ticket.key]
-            for ticket in {*queue[:3], *_watchers(queue)}:
-                board.send(ticket.posted_as, _REORDER)
+            self._leave(self._place)
 
-    def _try(self) -> Pick:
-        self._contested = False
+    def _leave(self, place: socket.socket) -> None:
+        place.close()
+        queue = [ticket for ticket in self._queue(board.read()) if ticket.key != self._ticket.key]
+        _wake({*_succession(queue)[:4], *_watchers(queue)}, _REORDER)
+
+    def _look(self) -> Snapshot:
         self._snapshots = self._snapshots or keep_looking(plan_for(self._request, self._terms))
-        snapshot = next(self._snapshots)
+        return next(self._snapshots)
+
+    def _try(self, snapshot: Snapshot) -> Pick:
+        self._contested = False
         self._no_driver = self._first and snapshot.fault is not None and snapshot.fault.code == LIBRARY_NOT_FOUND
         snapshot = working(snapshot)
         first, self._first = self._first, False
@@ -94,10 +102,10 @@ class Waiter:
         suitable = survey(visible_devices(snapshot), self._policy, ())
         wanted = sum({1 << one.device.gpu.index for one in suitable if not one.mismatch(self._request)})
         if (ticket := self._ticket._replace(wanted=wanted, host=host_of(snapshot))) != self._ticket:
+            if former := self._place:
+                self._place = board.post(ticket.name)
+                self._leave(former)
             self._ticket = ticket
-            if self._place:
-                with self._place:
-                    self._place = board.post(self._ticket.name)
 
     def _kept_for_others(self, snapshot: Snapshot, posts: Sequence[board.Post]) -> set[str]:
         """The devices that are due to those ahead. Whoever can start is woken."""
@@ -107,9 +115,7 @@ class Waiter:
         ahead = order[: [turn.ticket.key for turn in order].index(self._ticket.key)]
         self._contested = any(turn.ready for turn in ahead)
         due = _due(order)
-        for ticket in due.values():
-            if ticket.key != self._ticket.key:
-                board.send(ticket.posted_as, _LOOK)
+        _wake((ticket for ticket in due.values() if ticket.key != self._ticket.key), _LOOK)
         kept = {uuid for turn in ahead for uuid in (turn.awaits if self._place else turn.takes)}
         mine = order[len(ahead)]
         if self._place and ahead and due.get(mine.ticket.uid) is not mine.ticket:
@@ -140,10 +146,6 @@ class Waiter:
         tickets = (ticket for ticket in tickets_in(posts) if ticket.host in hosts and not ticket.stopped)
         return [ticket for ticket in tickets if ticket.within == self._ticket.within]
 
-    def _rank(self, queue: Sequence[Ticket]) -> int:
-        """How many of our own user's are older."""
-        return sum(ticket.key < self._ticket.key and ticket.uid in (None, self._ticket.uid) for ticket in queue)
-
     def _sleep(self, deadline: float, show: Callable[[float], None]) -> None:
         """Until it is time to look again."""
         assert self._place
@@ -151,21 +153,29 @@ class Waiter:
         inbox.register(self._place, select.POLLIN)
         while (left := deadline - time.monotonic()) > 0:
             show(left)
-            queue = self._queue(board.read())
-            watchers = [ticket.key for ticket in _watchers(queue)] or [self._ticket.key]
-            if watching := self._ticket.key in watchers:
-                period = len(watchers) * LOOK_INTERVAL
-                pause = (watchers.index(self._ticket.key) * LOOK_INTERVAL - time.monotonic()) % period
-            else:
-                self._let_go()
-                pause = min(LONGEST_SLEEP, LOOK_INTERVAL * max(1, self._rank(queue)) ** 2)
+            pause, then_look = self._next_pause(time.monotonic() - looked)
+            due = time.monotonic() + pause
             messages = self._receive() if inbox.poll(math.ceil(1000 * min(left, pause))) else []
             if messages:  # anyone can send them, so they must not be able to keep us busy
                 time.sleep(max(0.01, looked + LOOK_INTERVAL / 2 - time.monotonic()))
-            if watching or _LOOK in messages:
+            if _LOOK in messages or (then_look and time.monotonic() + 0.05 >= due):
                 return
-            if self._rank(queue) == 1 and time.monotonic() - looked > LONGEST_SLEEP:
-                return  # the oldest of our own user's may be stuck
+
+    def _next_pause(self, since_look: float) -> tuple[float, bool]:
+        """How long to sleep, and whether to look at the driver afterwards."""
+        queue, me = self._queue(board.read()), self._ticket.key
+        watchers = _watchers(queue) or [self._ticket]
+        if self._watchers:  # those who take over from a killed or stopped watcher may be fast asleep
+            _wake((ticket for ticket in watchers if ticket.key not in (me, *self._watchers)), _REORDER)
+        self._watchers = [ticket.key for ticket in watchers]
+        if me in self._watchers:
+            return (self._watchers.index(me) * LOOK_INTERVAL - time.monotonic()) % (len(watchers) * LOOK_INTERVAL), True
+        self._let_go()
+        reserves = [ticket.key for ticket in _succession(queue) if ticket.key not in self._watchers]
+        place = reserves.index(me) + 1 if me in reserves else 1
+        # A watcher that is frozen looks like one that is not, so a lone one is checked on.
+        check = place == len(watchers) == 1 and since_look > LONGEST_SLEEP
+        return min(LONGEST_SLEEP, LOOK_INTERVAL * place**2), check
 
     def _receive(self) -> list[bytes]:
         assert self._place
@@ -186,8 +196,15 @@ def _due(order: Sequence[Turn]) -> dict[int | None, Ticket]:
     return {turn.ticket.uid: turn.ticket for turn in reversed(order) if turn.ready}
 
 
+def _succession(queue: Sequence[Ticket]) -> list[Ticket]:
+    """Each user's oldest, then each one's second, and so on. The nearer the front, the lighter one sleeps."""
+    return [ticket for rank in zip_longest(*by_user(queue).values()) for ticket in rank if ticket]
+
+
 def _watchers(queue: Sequence[Ticket]) -> list[Ticket]:
-    firsts: dict[int | None, Ticket] = {}
-    for ticket in queue:
-        firsts.setdefault(ticket.uid, ticket)
-    return list(firsts.values())[:2]
+    return [line[0] for line in by_user(queue).values()][:2]
+
+
+def _wake(tickets: Iterable[Ticket], message: bytes) -> None:
+    for ticket in tickets:
+        board.send(ticket.posted_as, message)
