@@ -222,6 +222,11 @@ def test_a_full_output_stream_is_one_line(simulate, spawn):
     assert (done.communicate()[1].count("\n"), done.returncode) == (1, 1)
 
 
+def test_pick_leaves_out_what_pynvml_imports_and_never_uses(simulate):
+    imported = simulate({}).run("pick", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
+    assert "pynvml" in imported and "ctypes.util" not in imported
+
+
 def test_completion_and_examples(simulate, spawn):
     script = """eval "$("$0" completion bash)"
 ask() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _gpuwarden; echo "${COMPREPLY[*]}"; }

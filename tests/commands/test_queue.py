@@ -2,13 +2,15 @@
 
 import os
 import signal
+import socket
 import sys
 
 import pytest
 
-from gpuwarden.model import ComputeMode, Gpu, Slot
+from gpuwarden.host import procfs
+from gpuwarden.model import ComputeMode, Gpu, Owner, Process, ProcessKind, Slot
 from gpuwarden.policy.limits import Policy, Rule
-from gpuwarden.sharing import fairness, tickets
+from gpuwarden.sharing import board, fairness, tickets
 from gpuwarden.sharing.choice import GpuRequest, survey
 from gpuwarden.sharing.devices import devices_of
 from gpuwarden.sharing.reservations import Reservation
@@ -55,6 +57,71 @@ def test_whose_turn_it_is():
     assert starts([ADA, EVE, None], [(ADA, 2, 900), (BEN, 1, 1)]) == []
     assert starts([None], [(ADA, 2, 900), (BEN, 1, 1)]) == [1]
     assert starts([ADA, None, None, None], [(ADA, 2, 900), (ADA, 1, 5), (BEN, 1, 1)], max_gpus=2) == [2]
+
+
+@pytest.mark.parametrize("holder, kept", [("job", True), ("old job", True), ("notebook", False), ("service", False)])
+def test_nothing_is_saved_up_behind_a_program_that_stays(monkeypatch, holder, kept):
+    monkeypatch.setattr(fairness, "SETTLED", 0 if holder in ("old job", "notebook") else 1e9)
+    monkeypatch.setattr(procfs, "system_unit", lambda *_: "vllm.service" if holder == "service" else "")
+    process = Process(os.getpid(), ProcessKind.COMPUTE, Owner(uid=900))
+    slots = Slot("GPU-0", None, (process,), True), Slot("GPU-1", None, (), False)
+    gpus = [Gpu(n, slot.uuid, compute_mode=ComputeMode.DEFAULT, slots=(slot,)) for n, slot in enumerate(slots)]
+    claims = [Reservation("GPU-0", 900, "", os.getpid(), 0)] if holder == "old job" else []
+    large = tickets.Ticket(0, 1, ADA, GpuRequest(2, free_only=True))
+    [turn] = fairness.turns([large], survey(devices_of(*gpus), Policy(), claims), Policy())
+    assert turn.takes == ({"GPU-1"} if kept else set())
+    # Once it has waited long, a job that does not wait may no longer join the one on GPU 0 either.
+    for seniority, expected in (1e9, turn.takes), (0, turn.awaits):
+        monkeypatch.setattr(fairness, "SENIORITY", seniority)
+        assert turn.kept(from_waiter=False) == expected
+
+
+def test_nothing_is_saved_up_behind_a_stopped_job(simulate, hold):
+    host = simulate({}, {})
+    (job := hold(host, "--free")).stdout.readline()
+    assert "waiting" in hold(host, "--free", "--wait", "-n2").stderr.readline()
+    assert "kept for the queue" in refusal(host)
+    os.killpg(job.pid, signal.SIGSTOP)
+    assert eventually(lambda: picked(host)) == [1]
+
+
+def test_more_memory_than_an_empty_card_has_is_not_waited_for(simulate):
+    host = simulate({})
+    [gpu] = status(host)["gpus"]
+    assert "of memory in all" in refusal(host, "--wait", f"--min-free={gpu['memory_total_bytes']}")
+
+
+@pytest.mark.parametrize("wrapper", ['timeout 60 "$@"', 'sleep 60 & exec "$@"'])
+def test_a_wrapper_is_not_waited_for(simulate, spawn, wrapper):
+    command = tool("gpuwarden"), "run", "--wait", "--", "sh", "-c", "echo; cat"
+    shell = spawn(simulate({}), "bash", "-c", wrapper, "bash", *command)
+    shell.stdout.readline()
+    ours = [pid for pid in map(int, filter(str.isdecimal, os.listdir("/proc"))) if shell.pid in procfs.lineage(pid)]
+    assert tickets.on_their_way(tickets.Ticket(tickets.now(), 0, os.getuid(), GpuRequest()), ours) == []
+
+
+def test_the_queue_outlasts_the_loss_of_a_gpu(simulate, hold):
+    host = simulate(held(), held())
+    run = hold(host, "--free", "--wait")
+    assert "waiting" in run.stderr.readline()
+    host.set(1, fail=15)
+    eventually(lambda: [waiter["pid"] for waiter in status(host)["queue"]] == [run.pid])
+
+
+def test_ctrl_c_while_waiting_ends_a_loop_of_jobs(simulate, hold):
+    run = hold(simulate(held()), "--free", "--wait")
+    assert "waiting" in run.stderr.readline()
+    run.send_signal(signal.SIGINT)
+    assert run.wait(30) == -signal.SIGINT
+
+
+def test_connecting_to_a_reservation_does_not_hide_it(simulate, hold):
+    host = simulate({})
+    uuid = hold(host, "--free").stdout.readline().strip()
+    [name] = (name for name, _ in board.read() if name.startswith(uuid))
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as stray:
+        stray.connect(f"\0{board.PREFIX}{name}")
+        assert "reserved" in refusal(host)
 
 
 def test_jobs_given_together_start_in_order(simulate, spawn):

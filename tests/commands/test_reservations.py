@@ -72,7 +72,7 @@ def test_another_users_reservation_counts_as_a_user(simulate, python, policy):
         unavailable("becoming another user needs root")
     host = simulate({})
     script = f"""
-import os
+import os, socket  # while the library can be read
 from gpuwarden.sharing.reservations import Hold
 os.setuid(65534)
 print(Hold({uuids(host)}))

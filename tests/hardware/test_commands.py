@@ -94,6 +94,7 @@ def test_two_users_queued_jobs_run_in_order_and_one_saves_at_its_limit():
 
     def submit(uid, script, *flags):
         become = tool("setpriv"), f"--reuid={uid}", f"--regid={uid}", "--clear-groups"
+        become += "--inh-caps=+dac_override", "--ambient-caps=+dac_override"  # the installation may be in root's home
         run = *GPUWARDEN, "run", "--free", "--wait", *flags, "--", sys.executable, "-c", script
         env = os.environ | {"CUDA_VISIBLE_DEVICES": uuid, "HOME": folder, "USER": str(uid)}
         runs.append(subprocess.Popen([*become, *run], cwd=folder, env=env, stdin=subprocess.PIPE))
@@ -112,12 +113,12 @@ def test_two_users_queued_jobs_run_in_order_and_one_saves_at_its_limit():
         try:
             submit(ada, f"{compute('first')}; import sys; sys.stdin.read()")
             eventually(lambda: gpu_status(uuid)["reservations"])
-            submit(ben, f"started = lambda: {note('trainer')}\n{TRAINER}", "--time-limit=15s")
+            submit(ben, f"started = lambda: {note('trainer')}\n{TRAINER}", "--time-limit=20s")
             eventually(lambda: len(queue()) == 1)
-            submit(ada, compute("last"))
+            submit(ada, f"open('checkpoint.pt'); {compute('last')}")
             eventually(lambda: [waiter["pid"] for waiter in queue()] == [run.pid for run in runs[1:]])
             runs[0].stdin.close()
-            assert [run.wait(45) for run in runs] == [0, 124, 0]
+            assert [run.wait(90) for run in runs] == [0, 124, 0]
         finally:
             for run in runs:
                 run.kill()

@@ -19,14 +19,7 @@ gpuwarden pick -n 2 --min-free 20GiB --model a100
 
 def configure(parser: ArgumentParser, formats: tuple[str, ...] = ("uuid", "index", "json")) -> None:
     add = parser.add_argument
-    add(
-        "-n",
-        dest="gpus",
-        type=arguments.count,
-        default=1,
-        metavar="N",
-        help="how many GPUs (default: 1)",
-    )
+    add("-n", dest="gpus", type=arguments.count, default=1, metavar="N", help="how many GPUs (default: 1)")
     add("--min-free", type=arguments.size, default=0, metavar="SIZE", help="memory that each must have free, as 10GiB")
     add("--free", action="store_true", help="refuse rather than share a GPU")
     add("--model", default="", metavar="TEXT", help="any part of the model's name, as a100")

@@ -1,6 +1,7 @@
 """`gpuwarden run`."""
 
 import os
+import signal
 from argparse import REMAINDER, ArgumentParser, Namespace
 
 from gpuwarden.commands import arguments, pick
@@ -42,6 +43,8 @@ def main(options: Namespace) -> int:
     limit = _time_limit(options.time_limit, options.kill_after)
     try:
         return end_like(_run(pick.pick_as_asked(options, Terms(take=True)), command, limit))
+    except KeyboardInterrupt:  # while it waits, as later, Ctrl-C must also end a shell's loop of jobs
+        return end_like(-signal.SIGINT)
     except ConfigError:
         raise
     except GpuwardenError as error:
@@ -64,9 +67,8 @@ def _run(picked: Pick, command: list[str], limit: TimeLimit | None) -> int:
     say(f"running on {', '.join(f'{device.label} ({device.gpu.name})' for device in devices)}")
     meter = Meter([device.uuid for device in devices])
     status = run_command(command, limit, leave)
-    say(
-        meter.summary() + ("" if all(candidate.free for candidate in picked.chosen) else " (with the GPU's other jobs)")
-    )
+    alone = all(candidate.free for candidate in picked.chosen)
+    say(meter.summary() + ("" if alone else " (with the GPU's other jobs)"))
     return status
 
 

@@ -11,7 +11,8 @@ from gpuwarden.policy.ownership import is_service
 from gpuwarden.sharing.choice import Candidate, NoGpuError, Quota, choose, held_by, quota_of
 from gpuwarden.sharing.tickets import Ticket, by_user, now
 
-# A request for several GPUs that has waited this long goes first, however many its user holds.
+# A request for several GPUs that has waited this long goes first, however many its user holds, and the GPUs that it
+# waits for get no further jobs.
 SENIORITY = 600.0
 # A program that did not come through `run`, and is this old, is taken for one that stays, as a notebook does.
 SETTLED = 86400.0
@@ -23,6 +24,13 @@ class Turn(NamedTuple):
     takes: set[str]  # the devices that it starts on, or that are being saved up for it
     awaits: set[str]  # those that no later waiter may have
 
+    def kept(self, from_waiter: bool) -> set[str]:
+        return self.awaits if from_waiter or is_senior(self.ticket) else self.takes
+
+
+def is_senior(ticket: Ticket) -> bool:
+    return ticket.request.gpus > 1 and ticket.waited > SENIORITY
+
 
 def turns(tickets: Sequence[Ticket], candidates: Sequence[Candidate], policy: Policy) -> Iterator[Turn]:
     """The tickets, which come oldest first, in the order in which they are served."""
@@ -33,7 +41,7 @@ def turns(tickets: Sequence[Ticket], candidates: Sequence[Candidate], policy: Po
 
     def priority(uid: int | None) -> tuple[object, ...]:
         first = lines[uid][0]
-        return -1 if first.request.gpus > 1 and first.waited > SENIORITY else len(held[uid]), first.key
+        return -1 if is_senior(first) else len(held[uid]), first.key
 
     while lines:
         uid = min(lines, key=priority)

@@ -116,7 +116,7 @@ class Waiter:
         self._contested = any(turn.ready for turn in ahead)
         due = _due(order)
         _wake((ticket for ticket in due.values() if ticket.key != self._ticket.key), _LOOK)
-        kept = {uuid for turn in ahead for uuid in (turn.awaits if self._place else turn.takes)}
+        kept = {uuid for turn in ahead for uuid in turn.kept(from_waiter=self._place is not None)}
         mine = order[len(ahead)]
         if self._place and ahead and due.get(mine.ticket.uid) is not mine.ticket:
             kept |= {one.device.uuid for one in candidates if not one.obstacle(self._request)}
