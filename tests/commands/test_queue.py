@@ -100,6 +100,39 @@ def test_a_wrapper_is_not_waited_for(simulate, spawn, wrapper):
     assert tickets.on_their_way(tickets.Ticket(tickets.now(), 0, os.getuid(), GpuRequest()), ours) == []
 
 
+def test_a_large_request_keeps_nothing_while_it_needs_an_allocated_or_unfit_gpu(simulate, hold, tmp_path):
+    if os.geteuid():
+        unavailable("only root's allocation files are believed")
+    host = simulate({}, {"row_remap_failed": 1}, {})
+    (folder := tmp_path / "allocations").mkdir(0o755)
+    (folder / uuids(host)[0]).write_text("7")
+    host.env["GPUWARDEN_ALLOCATIONS"] = str(folder)
+    large = hold(host, "--wait", "-n2")
+    assert "waiting" in large.stderr.readline()
+    assert [gpu["state"] for gpu in status(host)["gpus"]] == ["allocated", "unfit", "free"]
+    assert picked(host) == [2]
+    (folder / uuids(host)[0]).unlink()
+    assert sorted(large.stdout.readline().strip().split(",")) == sorted(uuids(host)[::2])
+
+
+def test_a_waiter_takes_over_from_a_lone_watcher_that_never_runs(simulate, python, hold):
+    host = simulate(held())
+    script = """
+import os
+from gpuwarden.sharing import board, choice, tickets
+where = tickets.host_of(gpuwarden.snapshot())
+request = choice.GpuRequest(2)  # it can never start, so it is not waited for
+place = board.post(tickets.Ticket(0, os.getpid(), 0, request, host=where).name)
+print(flush=True)
+input()
+"""
+    assert python(host, script).stdout.readline()
+    run = hold(host, "--free", "--wait")
+    assert "waiting" in run.stderr.readline()
+    host.set(0, processes=[])
+    assert run.stdout.readline().split() == uuids(host)
+
+
 def test_the_queue_outlasts_the_loss_of_a_gpu(simulate, hold):
     host = simulate(held(), held())
     run = hold(host, "--free", "--wait")

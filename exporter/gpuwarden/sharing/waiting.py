@@ -15,6 +15,7 @@ from functools import partial
 from itertools import zip_longest
 
 from gpuwarden.errors import DriverError, GpuwardenError
+from gpuwarden.host import procfs
 from gpuwarden.model import LIBRARY_NOT_FOUND, Snapshot
 from gpuwarden.policy.limits import Policy
 from gpuwarden.sampling.look import keep_looking, working
@@ -46,6 +47,7 @@ class Waiter:
         self._ready_since: dict[object, float] = {}
         self._passed_over: dict[object, float] = {}
         self._watchers: list[tuple[int, int]] = []  # as last seen
+        self._pulse = b"", time.monotonic()  # of a lone watcher
         self._contested = False  # someone ahead is about to start, or to be passed over
         self._first = True
         self._no_driver = False  # none is installed, which is no passing fault
@@ -153,7 +155,7 @@ class Waiter:
         inbox.register(self._place, select.POLLIN)
         while (left := deadline - time.monotonic()) > 0:
             show(left)
-            pause, then_look = self._next_pause(time.monotonic() - looked)
+            pause, then_look = self._next_pause()
             due = time.monotonic() + pause
             messages = self._receive() if inbox.poll(math.ceil(1000 * min(left, pause))) else []
             if messages:  # anyone can send them, so they must not be able to keep us busy
@@ -161,7 +163,7 @@ class Waiter:
             if _LOOK in messages or (then_look and time.monotonic() + 0.05 >= due):
                 return
 
-    def _next_pause(self, since_look: float) -> tuple[float, bool]:
+    def _next_pause(self) -> tuple[float, bool]:
         """How long to sleep, and whether to look at the driver afterwards."""
         queue, me = self._queue(board.read()), self._ticket.key
         watchers = _watchers(queue) or [self._ticket]
@@ -170,12 +172,19 @@ class Waiter:
         self._watchers = [ticket.key for ticket in watchers]
         if me in self._watchers:
             return (self._watchers.index(me) * LOOK_INTERVAL - time.monotonic()) % (len(watchers) * LOOK_INTERVAL), True
-        self._let_go()
         reserves = [ticket.key for ticket in _succession(queue) if ticket.key not in self._watchers]
         place = reserves.index(me) + 1 if me in reserves else 1
-        # A watcher that is frozen looks like one that is not, so a lone one is checked on.
-        check = place == len(watchers) == 1 and since_look > LONGEST_SLEEP
-        return min(LONGEST_SLEEP, LOOK_INTERVAL * place**2), check
+        if place == len(watchers) == 1 and self._frozen(watchers[0]):
+            return LOOK_INTERVAL, True
+        self._let_go()
+        return min(LONGEST_SLEEP, LOOK_INTERVAL * place**2), False
+
+    def _frozen(self, watcher: Ticket) -> bool:
+        """Whether it has not been seen to run for a long while, as in a paused container."""
+        switches = procfs.read("/", watcher.pid, "status").partition(b"voluntary_ctxt_switches")[2]
+        if switches != self._pulse[0]:
+            self._pulse = switches, time.monotonic()
+        return time.monotonic() - self._pulse[1] > PATIENCE
 
     def _receive(self) -> list[bytes]:
         assert self._place
