@@ -11,7 +11,7 @@ gpuwarden completion fish > ~/.config/fish/completions/gpuwarden.fish
 """
 _BASH = """_gpuwarden() {{
     local word=${{COMP_WORDS[COMP_CWORD]}} words=
-    [[ " ${{COMP_WORDS[*]:0:COMP_CWORD}} " == *" -- "?* ]] && return  # the rest belongs to the command that is run
+    [[ " ${{COMP_WORDS[*]:0:$COMP_CWORD}} " == *" -- "?* ]] && return  # the rest belongs to the command that is run
     case "$COMP_CWORD ${{COMP_WORDS[1]}} ${{COMP_WORDS[COMP_CWORD-1]}} $word" in
         1\\ *) words="{commands}" ;;
         *\\ --\\ *) COMPREPLY=($(compgen -c -- "$word")); return ;;
