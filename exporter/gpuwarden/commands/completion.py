@@ -11,6 +11,7 @@ gpuwarden completion fish > ~/.config/fish/completions/gpuwarden.fish
 """
 _BASH = """_gpuwarden() {{
     local word=${{COMP_WORDS[COMP_CWORD]}} words=
+    [[ " ${{COMP_WORDS[*]:0:$COMP_CWORD}} " == *" -- "?* ]] && return  # the rest belongs to the command that is run
     case "$COMP_CWORD ${{COMP_WORDS[1]}} ${{COMP_WORDS[COMP_CWORD-1]}} $word" in
         1\\ *) words="{commands}" ;;
         *\\ --\\ *) COMPREPLY=($(compgen -c -- "$word")); return ;;
@@ -35,7 +36,7 @@ def main(options: Namespace) -> int:
 def _options(command: str) -> dict[str, str]:
     """Each option's choices, if it has any. The command itself stands for its positional argument."""
     actions = parser_of(command)[1]._actions
-    return {name: " ".join(one.choices or ()) for one in actions for name in one.option_strings or [command]}
+    return {name: " ".join(map(str, one.choices or ())) for one in actions for name in one.option_strings or [command]}
 
 
 def _bash() -> str:
