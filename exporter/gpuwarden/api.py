@@ -70,7 +70,7 @@ def select_coldest_gpus(
     if not isinstance(count, int) or count < 1:
         raise ConfigError(f"count: {count!r} is not a whole number from 1 up")
     capability = None if min_capability is None else parse_capability(str(min_capability))
-    request = GpuRequest(count, _bytes(min_free), free, by_index, model, capability, capped=True)
+    request = GpuRequest(count, _bytes(min_free), free, by_index, str(model or ""), capability, capped=True)
     return _SELECTION.select(request, FOR_EVER if wait is True else as_seconds("wait", wait))
 
 

@@ -81,6 +81,7 @@ def test_nothing_is_saved_up_behind_a_stopped_job(simulate, hold):
     (job := hold(host, "--free")).stdout.readline()
     assert "waiting" in hold(host, "--free", "--wait", "-n2").stderr.readline()
     assert "kept for the queue" in refusal(host)
+    assert status(host)["coldest_free"] is None
     os.killpg(job.pid, signal.SIGSTOP)
     assert eventually(lambda: picked(host)) == [1]
 

@@ -54,7 +54,7 @@ time.sleep(600)
 """
 
 
-@pytest.mark.parametrize("line", ['exec "$@"', '"$@" | tee /dev/null; echo next'])
+@pytest.mark.parametrize("line", ['exec "$@"', 'timeout 60 "$@"', '"$@" | tee /dev/null; echo next'])
 def test_a_program_saves_while_its_workers_live(simulate, line):
     done = simulate({}).run("run", "--time-limit=2s", "bash", "-c", line, "bash", sys.executable, "-c", SAVER)
     assert (done.returncode, done.stdout, "SIGKILL" in done.stderr) == (124, "saved\n", False)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from gpuwarden.errors import GpuwardenError
 from gpuwarden.host import procfs, syscalls
+from gpuwarden.host.scripts import script_of
 from gpuwarden.streams import say
 from gpuwarden.units import format_duration
 
@@ -18,6 +19,8 @@ from gpuwarden.units import format_duration
 _SHELLS = {"sh", "ash", "bash", "busybox", "csh", "dash", "fish", "ksh", "tcsh", "zsh"}
 # These carry a job's output, and end by themselves after it. Ended before, they would break its pipe.
 _FILTERS = {"awk", "cat", "gawk", "grep", "gzip", "logger", "mawk", "sed", "tee", "ts"}
+# These would pass SIGTERM on to a trainer and its workers at once. They end by themselves after their commands.
+_LAUNCHERS = {"timeout", "torchrun", "torch.distributed.launch", "torch.distributed.run"}
 KILL_AFTER = 30.0
 POLL_INTERVAL = 0.05
 KILL_PATIENCE = 10.0  # freeing a large GPU context takes seconds; a process in a stuck driver call never ends
@@ -49,6 +52,9 @@ class Member(NamedTuple):
 
     def carries_output(self) -> bool:
         return self._program() in _FILTERS and self._link("fd/0").startswith("pipe:")
+
+    def is_launcher(self) -> bool:
+        return (script_of(self.pid) or self._program()) in _LAUNCHERS
 
     def _program(self) -> str:
         stat = procfs.stat("/", self.pid)  # a script's short name is its own, but another user's `exe` is closed
@@ -149,8 +155,9 @@ class Tree:
         shielding, due = {member.pid for member in members}, []
         for member in members:
             if member not in self._warned and self._parents[member] not in shielding and not member.carries_output():
-                due.append(member)
-                if through_shells and member.passes_nothing_on():
+                if not (launcher := member.is_launcher()):
+                    due.append(member)
+                if launcher or (through_shells and member.passes_nothing_on()):
                     shielding.remove(member.pid)
         self._warned.update(due)
         for member in due:
@@ -177,4 +184,5 @@ class Tree:
 
 
 def _count(members: list[Member]) -> str:
-    return "1 process" if len(members) == 1 else f"{len(members)} processes"
+    # A script that keeps restarting itself can slip past one listing.
+    return {0: "what is left", 1: "1 process"}.get(len(members), f"{len(members)} processes")

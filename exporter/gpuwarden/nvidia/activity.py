@@ -19,14 +19,16 @@ class Activity(NamedTuple):
 
 
 _IDLE, _UNKNOWN = Activity(utilization=0.0, active=False), Activity(utilization=None, active=None)
+_SHOWN_FOR = 5.0  # seconds, in the live view, where asking at every frame would be half of the CPU
 
 _TRUST, _TRUST_SAME_LOAD = 55.0, 600.0  # seconds for which a sole worker is taken to be doing all the work
 _SAME_LOAD = 0.05
 
 
 class ActivityMeter:
-    def __init__(self, card: GuardedHandle) -> None:
-        self._card = card
+    def __init__(self, card: GuardedHandle, spot: bool = False) -> None:
+        self._card, self._spot = card, spot
+        self._shown: dict[int, Activity] = {}
         self._previous: Moment | None = None
         self._sole_worker: int | None = None
         self._asked_at, self._ratio_then = 0.0, 0.0
@@ -36,7 +38,11 @@ class ActivityMeter:
         self, now: Moment, processes: tuple[Process, ...], mean: Utilization | None, check: bool
     ) -> tuple[Process, ...]:
         """`mean` is the GPU's, if that shows all its work. With `check`, nobody is taken to have been alone on it."""
-        previous, self._previous = self._previous, now
+        previous = self._previous
+        recent = previous and now.steady - previous.steady < _SHOWN_FOR
+        if self._spot and recent and self._shown.keys() == {process.pid for process in processes}:
+            return tuple(process._replace(**self._shown[process.pid]._asdict()) for process in processes)
+        self._previous = now
         continuous = previous is not None and not clock.stepped(previous, now)
         window = now.steady - previous.steady if previous and continuous else FIRST_LOOK
         pids = [process.pid for process in processes]
@@ -52,6 +58,7 @@ class ActivityMeter:
             processes = _with_activity(processes, found)
             self._asked_at, self._ratio_then = now.steady, mean.ratio if mean else 0.0
         self._sole_worker = pids[0] if len(pids) == 1 and processes[0].active else None
+        self._shown = {process.pid: Activity(process.utilization, process.active) for process in processes}
         return processes
 
     def _still_alone(self, now: Moment, mean: Utilization) -> bool:

@@ -61,7 +61,7 @@ class GpuReader:
         self._memory_is_numa: bool | None = None
         self.utilization = UtilizationMeter(card, self._profiler, plan.spot)
         self.hand_overs = HandOvers(card, owners)
-        self._activity = ActivityMeter(card)
+        self._activity = ActivityMeter(card, plan.spot)
         self._light_work = LightWork(self._profiler) if self._profiler else None
 
     def read(self, identity: Gpu, brief: bool) -> Gpu:

@@ -127,9 +127,10 @@ def view_host(
     candidates = {gpu.index: survey(devices_of(gpu), policy, reservations) for gpu in snapshot.gpus}
     everything = [part for parts in candidates.values() for part in parts]
     tickets = [ticket for ticket in tickets if ticket.host == host_of(snapshot)]
-    coldest_free = None
+    order = list(turns([one for one in tickets if not one.stopped], everything, policy))
+    coldest_free, kept = None, {uuid for turn in order for uuid in turn.takes}
     with suppress(NoGpuError):
-        [best] = choose(everything, GpuRequest(free_only=True, booking=True))
+        [best] = choose(everything, GpuRequest(free_only=True, booking=True), kept=kept)
         coldest_free = best.device.uuid
     return HostView(
         host=os.uname().nodename,
@@ -138,8 +139,7 @@ def view_host(
         cuda_version=snapshot.cuda_version,
         coldest_free=coldest_free,
         gpus=[_gpu(snapshot, policy, gpu, candidates[gpu.index], scripts) for gpu in snapshot.gpus],
-        queue=[_waiter(turn.ticket) for turn in turns([one for one in tickets if not one.stopped], everything, policy)]
-        + [_waiter(ticket) for ticket in tickets if ticket.stopped],
+        queue=[_waiter(turn.ticket) for turn in order] + [_waiter(ticket) for ticket in tickets if ticket.stopped],
     )
 
 
