@@ -16,7 +16,10 @@ T = TypeVar("T")
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 50_000  # with aliases expanded
+MAX_TEXT = 2**20  # characters, likewise
 
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times as fast, but a build of PyYAML may lack it
+_LONGEST_PART = 300  # of an error, which may quote a key or a value
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
 
@@ -28,7 +31,9 @@ class Setting:
 
     def fail(self, cause: str) -> NoReturn:
         line = f":{self._node.start_mark.line + 1}" if self._node else ""
-        raise ConfigError(printable(": ".join(filter(None, (self.file + line, self.key, cause)))))
+        raise ConfigError(
+            printable(": ".join(filter(None, (self.file + line, _shortened(self.key), _shortened(cause)))))
+        )
 
     @property
     def empty(self) -> bool:
@@ -102,7 +107,7 @@ def load(file: str) -> Setting:
         if len(content) > MAX_BYTES:
             raise ConfigError(f"{file}: larger than the limit of {MAX_BYTES // 1024} KiB")
         _check_shape(file, content)
-        return Setting(file, "", yaml.compose(content, yaml.SafeLoader))
+        return Setting(file, "", yaml.compose(content, _LOADER))
     except OSError as error:
         raise ConfigError(f"{file}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
@@ -113,22 +118,32 @@ def load(file: str) -> Setting:
         raise ConfigError(f"{file}: not UTF-8 text at position {error.position}: {error.reason}") from None
 
 
+def _shortened(text: str) -> str:
+    half = _LONGEST_PART // 2
+    return text if len(text) <= _LONGEST_PART else f"{text[:half]}...{text[-half:]}"
+
+
 def _check_shape(file: str, content: bytes) -> None:
     """Refuse deep nesting and alias bombs from the event stream, before anything recurses over them."""
-    total = 0
-    unfinished: list[tuple[str | None, int]] = []  # each open collection's anchor, and the total before it
-    sizes: dict[str | None, int] = {}
-    for event in yaml.parse(content, yaml.SafeLoader):
+    values = text = 0
+    unfinished: list[tuple[str | None, int, int]] = []  # each open collection's anchor, and the totals before it
+    sizes: dict[str | None, tuple[int, int]] = {}
+    for event in yaml.parse(content, _LOADER):
         if isinstance(event, yaml.CollectionStartEvent):
-            unfinished.append((event.anchor, total))
-            sizes[event.anchor] = MAX_VALUES  # an alias to a collection from inside it expands for ever
-            total += 1
+            unfinished.append((event.anchor, values, text))
+            sizes[event.anchor] = MAX_VALUES, 0  # an alias to a collection from inside it expands for ever
+            values += 1
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = unfinished.pop()
-            sizes[anchor] = total - before
+            anchor, values_before, text_before = unfinished.pop()
+            sizes[anchor] = values - values_before, text - text_before
         elif isinstance(event, yaml.NodeEvent):
-            total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+            if isinstance(event, yaml.ScalarEvent):
+                sizes[event.anchor] = 1, len(event.value)
+            more_values, more_text = sizes.get(event.anchor, (1, 0))
+            values, text = values + more_values, text + more_text
         if len(unfinished) > MAX_DEPTH:
             raise ConfigError(f"{file}: nested deeper than the limit of {MAX_DEPTH} levels")
-        if total > MAX_VALUES:
+        if values > MAX_VALUES:
             raise ConfigError(f"{file}: more than the limit of {MAX_VALUES} values, with aliases expanded")
+        if text > MAX_TEXT:
+            raise ConfigError(f"{file}: more than the limit of {MAX_TEXT // 2**20} MiB of text, with aliases expanded")
