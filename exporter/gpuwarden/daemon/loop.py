@@ -9,7 +9,8 @@ from gpuwarden.daemon.pages import pages
 from gpuwarden.daemon.state_keeper import StateKeeper
 from gpuwarden.errors import ConfigError
 from gpuwarden.host.clock import now
-from gpuwarden.metrics.exposition import Exposition
+from gpuwarden.host.enforcer_reports import read_reports
+from gpuwarden.metrics.exposition import EnforcerExposition, Exposition
 from gpuwarden.model import Fault, Snapshot
 from gpuwarden.nvidia.plan import ReadingPlan
 from gpuwarden.policy.file import load_policy
@@ -37,6 +38,7 @@ class SamplingLoop:
     ) -> None:
         self._plan, self._driver, self._server, self._policy_file = plan, driver, server, policy_file
         self._exposition = Exposition(names="names" in plan.collectors)
+        self._enforcer = EnforcerExposition(names="names" in plan.collectors)
         self._keeper, self._state, self._policy = keeper, keeper.state, policy
         self._earlier_restarts = self._state.restarts
         self._change_log = ChangeLog()
@@ -76,7 +78,8 @@ class SamplingLoop:
     def _publish(self) -> None:
         names = "names" in self._plan.collectors
         patience = max(_LEAST_PATIENCE, 3 * (self._plan.interval + self._plan.timeout))
-        self._server.publish(pages(self._exposition.render(self._state), self._state, self._policy, names, patience))
+        metrics = self._exposition.render(self._state) + self._enforcer.render(read_reports())
+        self._server.publish(pages(metrics, self._state, self._policy, names, patience))
 
     def _obey(self, number: int) -> None:
         if number == signal.SIGHUP:

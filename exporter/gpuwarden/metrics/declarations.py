@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from gpuwarden import __version__
+from gpuwarden.host.enforcer_reports import Notice, Report, Subject
 from gpuwarden.host.identity import hostname
 from gpuwarden.metrics.family import Scope, Value
 from gpuwarden.model import ComputeMode, Gpu, MigDevice, OpenClDevice, Workload
@@ -45,6 +46,11 @@ SCOPES = (
     *(host, device, record, orphan, telemetry, cuda, mig_slot, mig_instance),
     *(process, outsider, user, service, job, running_job, opencl),
 )
+# What `gpuwarden enforce` reports, which is served only while it runs.
+enforcer: Scope[Report] = Scope("Enforcer", "dry_run")
+warning: Scope[Notice] = Scope("Enforcer's warning", "dry_run", *Subject._fields, "reason", "at")
+ending: Scope[Notice] = Scope("Enforcer's ending", *warning.labels, "outcome")
+ENFORCER_SCOPES = enforcer, warning, ending
 
 _MODES = tuple(ComputeMode)
 _SLOW_NOTE = " Up to a minute old."
@@ -285,4 +291,14 @@ opencl.add("opencl_clock_hertz", "Highest clock rate.", lambda d: d.clock_hertz)
 opencl.add("opencl_global_memory_bytes", "Global memory.", lambda d: d.global_memory)
 opencl.add("opencl_local_memory_bytes", "Local memory.", lambda d: d.local_memory)
 opencl.add("opencl_max_work_group_size", "Most work-items in a work-group.", lambda d: d.max_work_group_size)
+
+enforcer.add("enforcer_round_timestamp_seconds", "When it last looked for runaways.", lambda r: r.time)
+enforcer.add("enforcer_paused", "1 while it holds back: for a bad `policy`, missing `evidence` or its `limit`.",
+             lambda r: {r.paused: 1} if r.paused else None, "cause")
+enforcer.add("enforcer_warnings_total", "Warnings given.", lambda r: r.warnings, "reason")
+enforcer.add("enforcer_reprieves_total", "Warnings withdrawn.", lambda r: r.reprieves, "reason")
+enforcer.add("enforcer_endings_total", "Processes or jobs that it ended, or tried to.", lambda r: r.endings, "outcome")
+warning.add("enforcer_due_timestamp_seconds", "When it is to be ended. The label `at` says the same, in UTC.",
+            lambda n: n.time)
+ending.add("enforcer_ended_timestamp_seconds", "When it was ended. The series stays for an hour.", lambda n: n.time)
 # fmt: on

@@ -1,8 +1,10 @@
 """From the host's state to the bytes of /metrics."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gpuwarden.host.enforcer_reports import Notice, Report
 from gpuwarden.metrics import declarations
 from gpuwarden.metrics.encoder import Encoder
 from gpuwarden.model import Owner, Workload
@@ -67,6 +69,28 @@ class Exposition:
             },
             declarations.opencl: {(number,): device for number, device in enumerate(opencl or ())},
         }
+
+
+class EnforcerExposition:
+    """The enforcer's part of the page."""
+
+    def __init__(self, names: bool = True) -> None:
+        self._names = names
+        self._encoders = [Encoder[Any](scope) for scope in declarations.ENFORCER_SCOPES]
+
+    def render(self, reports: Sequence[Report]) -> bytes:
+        by_mode = {"true" if report.dry_run else "": report for report in reports}
+        pending = {(mode, *self._labels(one)): one for mode, report in by_mode.items() for one in report.pending}
+        ended = {
+            (mode, *self._labels(one), one.outcome): one for mode, report in by_mode.items() for one in report.ended
+        }
+        subjects: list[Mapping[Any, Any]] = [{(mode,): report for mode, report in by_mode.items()}, pending, ended]
+        return "".join(map(Encoder.encode, self._encoders, subjects)).encode()
+
+    def _labels(self, notice: Notice) -> tuple[str, ...]:
+        # With its time as a label, a second warning about one process is a new alert, and so a new mail.
+        subject = notice.subject if self._names else notice.subject._replace(user="", command="", job_id="")
+        return *subject, notice.reason, time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(notice.time))
 
 
 def _is_running(job: JobOnGpu, state: HostState) -> bool:

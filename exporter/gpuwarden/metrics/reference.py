@@ -9,7 +9,8 @@ _INTRODUCTION = """\
 <!-- Generated from exporter/gpuwarden/metrics/declarations.py by `make generate`. -->
 
 Every name starts with `gpuwarden_`. A value that is not known has no series: it is never 0, NaN or the last good one.
-[The exporter](exporter.md) defines holder, slot and the other terms, and lists the collectors.
+[The exporter](exporter.md) defines holder, slot and the other terms, and lists the collectors. The enforcer's
+metrics are there only while [`gpuwarden enforce`](enforce.md) runs.
 """
 _DERIVED = {"nvlinks_up": "nvlink_up"}
 _SCOPE_COLLECTORS: dict[object, str] = {
@@ -21,7 +22,7 @@ _SCOPE_COLLECTORS: dict[object, str] = {
 
 def reference() -> str:
     lines = [_INTRODUCTION]
-    for scope in declarations.SCOPES:
+    for scope in (*declarations.SCOPES, *declarations.ENFORCER_SCOPES):
         lines.append(f"## {scope.title}\n")
         if scope.labels:
             collector = f" Collector: `{_SCOPE_COLLECTORS[scope]}`." if scope in _SCOPE_COLLECTORS else ""

@@ -1,11 +1,12 @@
 """What `status` shows of this host. The fields' names are the keys of its JSON."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from gpuwarden.host import procfs
+from gpuwarden.host.enforcer_reports import Notice, read_reports
 from gpuwarden.host.scripts import script_of
 from gpuwarden.model import ComputeMode, Gpu, MigDevice, Process, ProcessKind, Snapshot
 from gpuwarden.policy import compliance
@@ -21,6 +22,13 @@ from gpuwarden.units import format_size
 
 # A MIG GPU is in the first of these that any of its devices is in.
 STATES = ("free", "unknown", "reserved", "allocated", "occupied", "unavailable", "unfit", "lost")
+
+
+class EndingView(NamedTuple):
+    """`gpuwarden enforce` has warned the owner."""
+
+    reason: str
+    timestamp_seconds: float
 
 
 class ProcessView(NamedTuple):
@@ -41,6 +49,7 @@ class ProcessView(NamedTuple):
     container_id: str | None
     k8s_namespace: str | None
     k8s_pod: str | None
+    ending: EndingView | None = None
 
 
 class ReservationView(NamedTuple):
@@ -127,6 +136,7 @@ def view_host(
     candidates = {gpu.index: survey(devices_of(gpu), policy, reservations) for gpu in snapshot.gpus}
     everything = [part for parts in candidates.values() for part in parts]
     tickets = [ticket for ticket in tickets if ticket.host == host_of(snapshot)]
+    warned = {one.subject.pid: one for report in read_reports() if not report.dry_run for one in report.pending}
     coldest_free = None
     with suppress(NoGpuError):
         [best] = choose(everything, GpuRequest(free_only=True, booking=True))
@@ -137,7 +147,7 @@ def view_host(
         driver_version=snapshot.driver_version,
         cuda_version=snapshot.cuda_version,
         coldest_free=coldest_free,
-        gpus=[_gpu(snapshot, policy, gpu, candidates[gpu.index], scripts) for gpu in snapshot.gpus],
+        gpus=[_gpu(snapshot, policy, gpu, candidates[gpu.index], scripts, warned) for gpu in snapshot.gpus],
         queue=[_waiter(turn.ticket) for turn in turns([one for one in tickets if not one.stopped], everything, policy)]
         + [_waiter(ticket) for ticket in tickets if ticket.stopped],
     )
@@ -148,10 +158,19 @@ def _waiter(ticket: Ticket) -> WaiterView:
     return WaiterView(user, ticket.pid, ticket.request.gpus, ticket.waited, ticket.stopped)
 
 
-def _gpu(snapshot: Snapshot, policy: Policy, gpu: Gpu, candidates: list[Candidate], scripts: bool) -> GpuView:
+def _gpu(
+    snapshot: Snapshot,
+    policy: Policy,
+    gpu: Gpu,
+    candidates: list[Candidate],
+    scripts: bool,
+    warned: Mapping[str, Notice],
+) -> GpuView:
     limits, claims = candidates[0].limits, candidates[0].reservations
     pending = starting(claims, gpu.processes or ())
-    processes = _grouped([_process(snapshot, policy, gpu, one, scripts) for one in gpu.processes or ()])
+    processes = _grouped(
+        [_process(snapshot, policy, gpu, one, scripts, warned.get(str(one.pid))) for one in gpu.processes or ()]
+    )
     return GpuView(
         index=gpu.index,
         uuid=gpu.uuid,
@@ -246,7 +265,9 @@ def _remarks(gpu: Gpu, limits: GpuLimits) -> list[str]:
     return remarks
 
 
-def _process(snapshot: Snapshot, policy: Policy, gpu: Gpu, process: Process, scripts: bool) -> ProcessView:
+def _process(
+    snapshot: Snapshot, policy: Policy, gpu: Gpu, process: Process, scripts: bool, warning: Notice | None
+) -> ProcessView:
     limits, age, owner = policy.for_process(gpu, process), snapshot.age(process), process.owner
     # One look sees only the last few seconds, so this is the longest that it can have been idle.
     idle_for = age if process.active is False else None
@@ -263,5 +284,6 @@ def _process(snapshot: Snapshot, policy: Policy, gpu: Gpu, process: Process, scr
         time_limit_seconds=limits.time,
         idle_limit_seconds=limits.idle,
         runaway="overtime" if is_overtime(limits, age) else "maybe_idle" if is_idle(limits, idle_for) else None,
+        ending=warning and EndingView(warning.reason, warning.time),
         **{key: value or None for key, value in owner.workload._asdict().items()},
     )

@@ -117,7 +117,7 @@ def _processes(job: list[ProcessView]) -> Row:
         format_size(sum(sizes)) if sizes else UNKNOWN,
         _age(first.age_seconds),
         _job(first),
-        _runaway(first) if marked else "",
+        _ending(job) or (_runaway(first) if marked else ""),
     ]
 
 
@@ -157,6 +157,14 @@ def _job(process: ProcessView) -> str:
     elif process.container_id:
         parts.append(f"container {process.container_id[:12]}")
     return ", ".join(parts)
+
+
+def _ending(job: list[ProcessView]) -> Styled | None:
+    if not (warned := [(one.ending, one.pid) for one in job if one.ending]):
+        return None
+    ending, pid = min(warned, key=lambda entry: entry[0].timestamp_seconds)
+    which = f"pid {pid} " if len(job) > 1 else ""
+    return Styled(f"{ending.reason}: {which}will be ended at {format_time(ending.timestamp_seconds)}", f"{BOLD};{RED}")
 
 
 def _runaway(process: ProcessView) -> str | Styled:
