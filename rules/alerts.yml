@@ -375,6 +375,70 @@ groups:
           host: *host
           runbook_url: docs/runbooks/GPUMemoryOrphaned.md
 
+      # The next three are what `gpuwarden enforce` has to say. The label `at` makes each warning an alert of its own.
+      # They stand only while the target is down, since the enforcer for Slurm has no driver.
+      - alert: GPUEnforcerWillEnd
+        expr: |
+          gpuwarden_enforcer_due_timestamp_seconds{dry_run=""}
+          unless on () site:gpuwarden_alert:off{alert="GPUEnforcerWillEnd"}
+          or -max without (alertname, alertstate, severity)
+          (ALERTS{alertname="GPUEnforcerWillEnd", alertstate="firing"})
+          and on (cluster, job, instance) up == 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A runaway process or job will be ended
+          description: >-
+            {{ if $labels.pid }}Process {{ $labels.pid }}{{ with $labels.command }} ({{ . }}){{ end }} on
+            {{ $labels.place }} of {{ $labels.instance }}, with its child processes,{{ else }}Job {{ $labels.job_id }}
+            on {{ $labels.place }}{{ end }} will be ended at {{ $labels.at }},
+            {{ if eq $labels.reason "idle" }}because it has computed nothing for longer than the policy allows. To keep
+            it, give its GPU some work before then, or ask an administrator to exempt it.{{ else }}because it is past
+            its time limit. Save its work before then, or ask an administrator for a longer limit.{{ end }}
+          host: *host
+          runbook_url: docs/runbooks/GPUEnforcerWillEnd.md
+
+      - alert: GPUEnforcerEnded
+        expr: |
+          gpuwarden_enforcer_ended_timestamp_seconds{dry_run=""}
+          unless on () site:gpuwarden_alert:off{alert="GPUEnforcerEnded"}
+          or -max without (alertname, alertstate, severity) (ALERTS{alertname="GPUEnforcerEnded", alertstate="firing"})
+          and on (cluster, job, instance) up == 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A runaway process or job was ended, or could not be
+          description: >-
+            {{ if $labels.pid }}Process {{ $labels.pid }}{{ with $labels.command }} ({{ . }}){{ end }} on
+            {{ $labels.place }} of {{ $labels.instance }}{{ else }}Job {{ $labels.job_id }} on
+            {{ $labels.place }}{{ end }} was past its {{ if eq $labels.reason "idle" }}idle{{ else }}time{{ end }}
+            limit, and {{ if eq $labels.outcome "failed" }}could not be ended{{ else }}was ended{{ end }} at
+            {{ $labels.at }}.{{ if eq $labels.outcome "memory_held" }} Its GPU memory has not come
+            back.{{ else if eq $labels.outcome "unconfirmed" }} That could not be
+            confirmed.{{ end }}{{ if ne $labels.outcome "ended" }} An administrator should read the enforcer's
+            log.{{ end }}
+          host: *host
+          runbook_url: docs/runbooks/GPUEnforcerEnded.md
+
+      - alert: GPUEnforcerPaused
+        expr: |
+          gpuwarden_enforcer_paused
+          unless on () site:gpuwarden_alert:off{alert="GPUEnforcerPaused"}
+          or -max without (alertname, alertstate, severity) (ALERTS{alertname="GPUEnforcerPaused", alertstate="firing"})
+          and on (cluster, job, instance) up == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The enforcer is holding back
+          description: >-
+            The enforcer on {{ $labels.instance }} ends nothing, because {{ if eq $labels.cause "limit" }}it has ended
+            as many as it may for now. Check that the others really are runaways.{{ else if eq $labels.cause "policy"
+            }}its policy file is bad, or others can write to it. Its log says which.{{ else }}it lacks fresh, whole
+            evidence. Its log says what is missing.{{ end }}
+          host: *host
+          runbook_url: docs/runbooks/GPUEnforcerPaused.md
+
   - name: gpuwarden-availability
     rules:
       - alert: GPUProcessesHidden

@@ -22,7 +22,7 @@ route:
     # a person. Older exporters do not mark system accounts.
     - receiver: owner
       matchers:
-        - alertname =~ "GPURunawayProcess.+|GPUJob.+|GPUUsedOutsideAllocation"
+        - alertname =~ "GPURunawayProcess.+|GPUJob.+|GPUUsedOutsideAllocation|GPUEnforcerWillEnd|GPUEnforcerEnded"
         - user =~ "[A-Za-z_][A-Za-z0-9_.-]*"
         - user !~ "root|nobody"
         - system_account != "true"
@@ -30,10 +30,19 @@ route:
       repeat_interval: 24h
       continue: true
       routes:
+        # The owner's grace is running, so these wait for nothing else.
+        - receiver: owner-notice
+          matchers: [alertname =~ "GPUEnforcerWillEnd|GPUEnforcerEnded"]
+          group_by: [cluster, instance, user, alertname]
+          group_wait: 10s
+          group_interval: 1m
         - &job  # one message for a job, on however many hosts
           matchers: [job_id != ""]
           group_by: [cluster, job_id, user]
           group_wait: 2m
+    - receiver: admins-notice
+      matchers: [alertname =~ "GPUEnforcerWillEnd|GPUEnforcerEnded"]
+      group_by: [cluster, instance, alertname]
     - receiver: on-call
       matchers: [severity = "critical"]
       repeat_interval: 4h
@@ -57,16 +66,20 @@ route:
 # A cause silences its symptoms. `equal` also holds where both alerts lack the label, so `cluster` stays optional.
 inhibit_rules:
   - source_matchers: [alertname =~ "GPUExporterDown|GPUHostSwitchedOff"]
-    target_matchers: [alertname =~ "GPU.+", alertname !~ "GPUExporterDown|GPUHostSwitchedOff"]
+    target_matchers: [alertname =~ "GPU.+", alertname !~ "GPUExporterDown|GPUHostSwitchedOff|GPUEnforcerEnded"]
     equal: [cluster, instance]
   - source_matchers: [alertname =~ "GPUDriverDown|GPUSamplesStopped"]
     target_matchers:
       - alertname =~ "GPU.+"
       - alertname !~ "GPUExporterDown|GPUHostSwitchedOff|GPUDriverDown|GPUSamplesStopped|GPUPolicyReloadFailed"
+      - alertname !~ "GPUEnforcerWillEnd|GPUEnforcerEnded"  # the enforcer has a driver process of its own
     equal: [cluster, instance]
   - source_matchers: [alertname = "GPULost"]
     target_matchers: [alertname =~ "GPU.+", alertname != "GPULost"]
     equal: [cluster, instance, gpu]
+  - source_matchers: [alertname = "GPULost"]
+    target_matchers: [alertname = "GPUEnforcerPaused", cause = "evidence"]
+    equal: [cluster, instance]
   # The GPU is about to be drained and reset, which settles these too.
   - source_matchers:
       - alertname =~ "GPUXidCritical|GPUUncorrectableECCErrors|GPURowRemapFailed|GPURecoveryActionRequired|GPUResetRequired"
@@ -116,6 +129,11 @@ receivers:
         text: '{{ template "gpuwarden.email.text" . }}'
         html: '{{ template "gpuwarden.email.html" . }}'
 
+  # A warning or an ending is said once. "Resolved" would read as an all-clear for what has just been ended.
+  - name: admins-notice
+    slack_configs: [{<<: *slack, send_resolved: false}]
+    email_configs: [{<<: *email, send_resolved: false}]
+
   - name: chat
     slack_configs: [*slack]
 
@@ -123,5 +141,9 @@ receivers:
 
   - name: owner
     email_configs:
-      - <<: *email
+      - &owner
+        <<: *email
         to: '{{ .GroupLabels.user }}@example.invalid'
+
+  - name: owner-notice
+    email_configs: [{<<: *owner, send_resolved: false}]

@@ -19,6 +19,7 @@ MAX_VALUES = 50_000  # with aliases expanded
 MAX_TEXT = 2**20  # characters, likewise
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times as fast, but a build of PyYAML may lack it
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 _LONGEST_PART = 300  # of an error, which may quote a key or a value
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
@@ -111,6 +112,8 @@ def load(file: str) -> Setting:
     except OSError as error:
         raise ConfigError(f"{file}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # libyaml reads ahead, and can meet its own limit first
+            raise ConfigError(f"{file}: {_TOO_DEEP}") from None
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
         cause = ", ".join(filter(None, (error.context, error.problem)))
         raise ConfigError(printable(f"{file}{line}: not valid YAML: {cause}")) from None
@@ -142,7 +145,7 @@ def _check_shape(file: str, content: bytes) -> None:
             more_values, more_text = sizes.get(event.anchor, (1, 0))
             values, text = values + more_values, text + more_text
         if len(unfinished) > MAX_DEPTH:
-            raise ConfigError(f"{file}: nested deeper than the limit of {MAX_DEPTH} levels")
+            raise ConfigError(f"{file}: {_TOO_DEEP}")
         if values > MAX_VALUES:
             raise ConfigError(f"{file}: more than the limit of {MAX_VALUES} values, with aliases expanded")
         if text > MAX_TEXT:

@@ -1,5 +1,8 @@
+import itertools
 import random
+import string
 from contextlib import suppress
+from fnmatch import fnmatchcase
 
 import pytest
 
@@ -7,6 +10,7 @@ from gpuwarden.errors import ConfigError
 from gpuwarden.model import Gpu, Owner, Process, ProcessKind, Workload
 from gpuwarden.policy import file as policy_module
 from gpuwarden.policy.file import load_policy
+from gpuwarden.policy.matching import Matcher
 from gpuwarden.units import GIB
 
 WEEK, HOUR = 7 * 86400, 3600
@@ -130,6 +134,15 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in
         pytest.param("#" * 300_000, "larger than the limit of 256 KiB", id="large"),
         pytest.param("[" * 100_000, "nested deeper than the limit", id="deep"),
         pytest.param(BOMB, "with aliases expanded", id="bomb"),
+        pytest.param(f"x: [&a {'a' * 100_000}{',*a' * 49_000}]", "1 MiB of text, with aliases expanded", id="alias"),
+        pytest.param(f"defaults: {{max_users: {'9' * 5000}}}", "is not a whole number from 1 to", id="digits"),
+        pytest.param(f"overrides: [{{match: {{users: {'a' * 256}}}}}]", "limit of 255 characters", id="name"),
+        pytest.param(
+            f"overrides: [{{match: {{users: {[f'{n}*' for n in range(1001)]}}}}}]", "limit of 1000", id="globs"
+        ),
+        ("defaults: {on_runaway: kill}", "'kill' is not one of alert, end"),
+        ("defaults: {grace: 0}", "defaults.grace: owners need time"),
+        ("defaults: {grace: none}", "defaults.grace: owners need time"),
         ("defaults: &self {<<: *self}", "with aliases expanded"),
     ],
 )
@@ -137,7 +150,34 @@ def test_an_error_names_the_file_the_key_and_the_cause(load, text, message):
     with pytest.raises(ConfigError, match=r"^\S+/policy\.yml") as error:
         load(text)
     assert message in str(error.value)
-    assert "\n" not in str(error.value)
+    assert "\n" not in str(error.value) and len(str(error.value)) < 600
+
+
+def test_only_on_runaway_end_gives_a_grace(load):
+    policy = load("overrides: [{match: {users: [a, b]}, on_runaway: End}, {match: {users: b}, grace: 1h}]")
+    assert [policy.grace(Gpu(0), Owner(1234, user), None) for user in "abc"] == [1800, HOUR, None]
+
+
+def test_the_matcher_agrees_with_trying_every_glob():
+    chance, globs, names = random.Random(5), ["a", "b", "ab", "a*", "*b", "?", "[ab]c", "*"], ["", "a", "b", "ab", "bc"]
+    for _ in range(300):
+        matches = [
+            {key: chance.sample(globs, chance.randrange(3)) for key in chance.sample("xyz", chance.randrange(4))}
+            for _ in range(chance.randrange(6))
+        ]
+        given = {key: chance.sample(names, chance.randrange(3)) for key in "xyz"}
+        expected = [
+            all(any(n and fnmatchcase(n, glob) for n in given[key] for glob in match[key]) for key in match)
+            for match in matches
+        ]
+        assert Matcher(matches).find(given.get) == sum(found << bit for bit, found in enumerate(expected))
+
+
+def test_a_policy_with_45000_names(load):
+    names = ["".join(letters) for letters in itertools.product(string.ascii_letters, repeat=3)][:45_000]
+    policy = load(f"overrides: [{{match: {{users: [{','.join(names)}]}}, time_limit: 5}}]")
+    assert {limits(policy, user).time for user in names[-5000:]} == {5}
+    assert limits(policy, "stranger").time == WEEK
 
 
 def test_a_long_chain_of_merges_is_refused(load):

@@ -3,6 +3,7 @@
 import html
 import re
 import subprocess
+import time
 from datetime import timedelta
 
 import pytest
@@ -41,6 +42,9 @@ def slack_part(message):
         ("alertname=GPUUsedOutsideAllocation severity=warning user=ada", "owner,admins"),
         ("alertname=GPUJobIdle severity=warning job_id=ml/chat-0", "admins"),
         ("alertname=GPURunawayProcessIdle severity=warning user=ollama system_account=true", "admins"),
+        ("alertname=GPUEnforcerWillEnd severity=warning user=ada job_id=7", "owner-notice,admins-notice"),
+        ("alertname=GPUEnforcerEnded severity=warning user=root", "admins-notice"),
+        ("alertname=GPUEnforcerPaused severity=warning", "admins"),
         ("alertname=GPUHostSwitchedOff severity=info", "nobody"),
         ("alertname=GPURunawayProcessIdle severity=warning", "admins"),
         ("alertname=GPURunawayProcessIdle severity=warning user=root", "admins"),
@@ -171,3 +175,16 @@ def test_a_message_names_the_host_and_the_job_and_links_to_no_file(alertmanager,
     assert mail["Subject"].startswith("[FIRING] gpu-17: ")
     for text in body(mail, "plain"), body(mail, "html"), slack["text"]:
         assert ("gpu-17" in text, "job 1234" in text, "file:" in text) == (True, True, False)
+
+
+@pytest.mark.parametrize("name", ["GPUEnforcerWillEnd", "GPUEnforcerEnded"])
+def test_each_notice_of_the_enforcer_is_mailed_and_none_gets_an_all_clear(alertmanager, inbox, name):
+    one, two = (alertmanager.alert(name, f"At {at}.", at=at, pid="4242", user="ada") for at in ("noon", "one"))
+    alertmanager.fire(one, alertmanager.alert("GPUDriverDown"))
+    eventually(lambda: inbox.mail_to("ada") and inbox.mail_to("gpu-admins"))
+    alertmanager.resolve(one, after=timedelta(milliseconds=1))
+    time.sleep(1.5)  # three of Alertmanager's intervals
+    alertmanager.fire(two)
+    for mailbox in "ada", "gpu-admins":
+        eventually(lambda mailbox=mailbox: "At one." in body(inbox.mail_to(mailbox)[-1], "plain"))
+        assert ["Resolved" in body(mail, "plain") for mail in inbox.mail_to(mailbox)] == [False, False]

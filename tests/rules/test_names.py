@@ -5,6 +5,8 @@ from collections import defaultdict
 
 import promql_parser
 
+from gpuwarden.host.enforcer_reports import write_report
+from support.enforcement import sample_report
 from support.rules import ALERTS, RULES
 
 TARGET_LABELS = {"cluster", "job", "instance"}
@@ -44,7 +46,7 @@ def labels_named(name):
     return labels
 
 
-def test_rules_name_only_what_the_exporter_emits(simulate, serve):
+def test_rules_name_only_what_the_exporter_emits(simulate, serve, tmp_path, monkeypatch):
     job = {"user": "ada", "job_id": "7", "scheduler": "slurm"}
     service = {"pid": 5_000_001, "user": "vllm", "uid": 998, "unit": "vllm.service", "utilization": 10}
     processes = [{"pid": 5_000_000, "utilization": 50} | job, service]
@@ -53,6 +55,9 @@ def test_rules_name_only_what_the_exporter_emits(simulate, serve):
     broken = {"retired_pages_pending": 0, "fail": failing}
     small = {"memory_total": "8GiB", "processes": [service | {"pid": 5_000_002}, {"pid": 5_000_003, "user": "bo"}]}
     host = simulate(busy, broken, small, {"fail": {"nvmlDeviceGetPowerUsage": 16}}, fail={"cuInit": 802})
+    host.env["GPUWARDEN_ENFORCER_DIRECTORY"] = str(tmp_path)
+    monkeypatch.setenv("GPUWARDEN_ENFORCER_DIRECTORY", str(tmp_path))
+    write_report(sample_report(), lifetime=600)
     exporter = serve(host, policy=POLICY)
     exporter.when(lambda scrape: scrape.get("driver_up") == 1)
     host.set(0, xids=[79])

@@ -31,7 +31,7 @@ if [ "${GRES:-}" ]; then
     for device in null:3 zero:5 urandom:9; do mknod -m 666 "/dev/${device%:*}" c 1 "${device#*:}"; done
     ln -s /proc/self/fd /dev/fd
     # Major number 60 is set aside for experiments, so these reach no driver.
-    for minor in 0 1 2 3; do mknod -m 666 /dev/nvidia$minor c 60 $minor; done
+    for minor in {0..7}; do mknod -m 666 /dev/nvidia$minor c 60 $minor; done
 fi
 
 if [ "$TRACKING" = cgroup ]; then

@@ -15,7 +15,7 @@ from gpuwarden.streams import say
 from gpuwarden.units import format_duration
 
 # These wait for their commands, and pass no signal on.
-_SHELLS = {"sh", "ash", "bash", "busybox", "csh", "dash", "fish", "ksh", "tcsh", "zsh"}
+SHELLS = {"sh", "ash", "bash", "busybox", "csh", "dash", "fish", "ksh", "tcsh", "zsh"}
 # These carry a job's output, and end by themselves after it. Ended before, they would break its pipe.
 _FILTERS = {"awk", "cat", "gawk", "grep", "gzip", "logger", "mawk", "sed", "tee", "ts"}
 KILL_AFTER = 30.0
@@ -45,7 +45,7 @@ class Member(NamedTuple):
     def passes_nothing_on(self) -> bool:
         """Whether SIGTERM has to go to its children too."""
         ignored = procfs.read("/", self.pid, "status").partition(b"\nSigIgn:")[2].partition(b"\n")[0]
-        return self._program() in _SHELLS or bool(int(ignored or b"0", 16) >> signal.SIGTERM - 1 & 1)
+        return self._program() in SHELLS or bool(int(ignored or b"0", 16) >> signal.SIGTERM - 1 & 1)
 
     def carries_output(self) -> bool:
         return self._program() in _FILTERS and self._link("fd/0").startswith("pipe:")

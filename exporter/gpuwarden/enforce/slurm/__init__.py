@@ -1,0 +1,1 @@
+"""The jobs of a Slurm cluster, judged from Prometheus."""
