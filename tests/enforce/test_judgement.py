@@ -1,7 +1,11 @@
 """Who is warned, reprieved, spared and ended, and when."""
 
+import os
+import time
+
 import pytest
 
+from gpuwarden.enforce.local import light_work
 from support.enforcement import POLICY
 from support.rig import made_up
 
@@ -72,6 +76,28 @@ def test_a_neighbour_that_works_in_bursts_causes_no_stream_of_warnings(bench):
 def test_is_left_alone(bench, gpus):
     host = bench(*gpus).run(LONG)
     assert (host.told, host.ended) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "gpu, cpu, ended",
+    [
+        (holding(ada()), 1.0, True),
+        (holding(ada(), made_up(PID + 1, "bob", utilization=90)), 0.0012, False),
+        (holding(ada(), made_up(PID + 1, "bob", utilization=90)), 0.0005, True),
+        (holding(ada(), profile="a100"), 0.0012, False),
+        (holding(ada(), profile="a100"), 0.0005, True),
+    ],
+)
+def test_where_the_gpu_cannot_rule_out_light_work_the_cpu_must(bench, monkeypatch, gpu, cpu, ended):
+    host = bench(gpu)
+    monkeypatch.setattr(light_work, "cpu_seconds", lambda _: host.rig.moment.steady * cpu)
+    assert host.run(LONG).ended == [PID] * ended
+
+
+def test_cpu_time_is_that_of_the_named_process(job):
+    assert light_work.cpu_seconds(os.getpid()) == pytest.approx(time.process_time(), abs=0.05)
+    assert light_work.cpu_seconds(job()) < 0.1
+    assert light_work.cpu_seconds(PID) is None
 
 
 def test_nothing_is_judged_from_outside_the_hosts_pid_namespace(bench):

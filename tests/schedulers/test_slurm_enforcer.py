@@ -22,6 +22,12 @@ overrides:
 TARGET = {"targets": ["127.0.0.1:10400"], "labels": {"cluster": "lab"}}
 PROMETHEUS = {"scrape_configs": [{"job_name": "gpuwarden", "scrape_interval": "500ms", "static_configs": [TARGET]}]}
 JOB = "#!/bin/sh\nsleep 600 &\necho $! $SLURM_JOB_ID $SLURM_JOB_GPUS >jobNAME$SLURM_ARRAY_TASK_ID\nwait\n"
+ASK = """
+from gpuwarden.enforce.slurm.commands import count_gpus, find_job, hosts_of
+assert find_job("999") is None
+for job in map(find_job, "14"):
+    print(job.name, count_gpus(job), *hosts_of(job))
+"""
 ENFORCE = "gpuwarden enforce --prometheus=127.0.0.1:9090 --policy.file=../policy.yml --collector.interval=500ms"
 
 
@@ -56,6 +62,7 @@ def test_only_wholly_idle_jobs_are_cancelled_and_an_array_task_goes_alone():
         set_to_work("half")
         everything = ["1_0", "1_1", "1_2", "4", "5", "6", "7"]
         eventually(lambda: running() == everything)
+        assert node.run("python -", DAEMON, input=ASK).split() == ["1_2", "1", "node1", "4", "2", "node1"]
 
         (node.folder / "policy.yml").write_text(POLICY)
         (node.folder / "policy.yml").chmod(0o644)

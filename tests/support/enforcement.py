@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 from gpuwarden.enforce.cases import Outcome
 from gpuwarden.enforce.enforcer import Enforcer
@@ -11,7 +12,7 @@ from gpuwarden.enforce.local.host import PLAN, LocalHost
 from gpuwarden.host.enforcer_reports import Notice, Report, Subject
 from gpuwarden.policy.watched_file import PolicyFile
 from support.rig import Rig
-from support.tools import eventually, tool
+from support.tools import eventually
 
 POLICY = "defaults: {idle_limit: 1m, time_limit: 1d, on_runaway: end, grace: 2m}\n"
 
@@ -85,7 +86,7 @@ class EnforceCommand:
         file.chmod(0o644)
         self._log = folder / "enforce.log"
         with self._log.open("w") as log:
-            command = [tool("gpuwarden"), "enforce", f"--policy.file={file}", *flags]
+            command = [sys.executable, "-m", "gpuwarden", "enforce", f"--policy.file={file}", *flags]
             self.process = subprocess.Popen(command, env=env, stdout=log)
 
     def __enter__(self):

@@ -53,7 +53,7 @@ class LocalHost:
             return "it has left its GPU"
         if any(hold.process.active for hold in holder.holds):
             return "it is working"
-        return "it is no longer known to be past its limit" if holder.quiet_for is None else "its case has changed"
+        return "it is no longer known to be past its limit" if holder.quiet is None else "its case has changed"
 
     def tell(self, case: Case, message: str) -> int:
         return write_to_terminals(case.uid, message)

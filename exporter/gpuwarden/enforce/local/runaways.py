@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from gpuwarden.enforce.cases import Case, Reason
 from gpuwarden.enforce.local.family import Families
+from gpuwarden.enforce.local.light_work import MOST_CPU
 from gpuwarden.enforce.local.protections import protection
 from gpuwarden.enforce.local.watch import Holder
 from gpuwarden.host.enforcer_reports import Subject
@@ -23,7 +24,10 @@ def find_cases(holders: Mapping[int, Holder], policy: Policy, now: float, whole_
     families = Families(holders, root)
     for pid, case in cases.items():
         holder = holders[pid]
-        cases[pid] = case._replace(spared=protection(holder, policy) or _family_reason(case, holder, families, policy))
+        spared = (
+            protection(holder, policy) or _light_work(case, holder) or _family_reason(case, holder, families, policy)
+        )
+        cases[pid] = case._replace(spared=spared)
     # A child is ended with its parent, from the top down, and the two count as one.
     ending = {pid: case.uid for pid, case in cases.items() if not case.spared}
     return [
@@ -41,7 +45,7 @@ def _case(holder: Holder, policy: Policy, now: float, whole_for: float) -> Case 
     # After a break in the evidence we wait, so that a driver that comes and goes sends no stream of warnings.
     if is_overtime(limits, held_for) and limits.time and whole_for >= min(limits.time, grace):
         reason, lasted, limit = Reason.OVERTIME, held_for, limits.time
-    elif is_idle(limits, idle_for) and limits.idle and (holder.quiet_for or 0) >= min(limits.idle, grace):
+    elif is_idle(limits, idle_for) and limits.idle and _quiet_for(holder) >= min(limits.idle, grace):
         reason, lasted, limit = Reason.IDLE, idle_for or 0, limits.idle
     else:
         return None
@@ -68,8 +72,15 @@ def _family_reason(case: Case, holder: Holder, families: Families, policy: Polic
             return f"its child {child.pid} holds a GPU and must be left alone"
     if case.reason is Reason.IDLE:
         for other in families.coworkers(holder):
-            if (other.quiet_for or 0) < min(case.limit, case.grace) or (_idle_for(other) or 0) < case.limit:
-                return f"process {other.pid} of the same program is not idle"
+            idle = _quiet_for(other) >= min(case.limit, case.grace) and (_idle_for(other) or 0) >= case.limit
+            if not idle or _light_work(case, other):
+                return f"process {other.pid} of the same program is not known to be idle"
+    return ""
+
+
+def _light_work(case: Case, holder: Holder) -> str:
+    if case.reason is Reason.IDLE and holder.quiet and holder.quiet.cpu_ratio(min(case.limit, case.grace)) > MOST_CPU:
+        return "it uses the CPU, and its GPU cannot rule out light work"
     return ""
 
 
@@ -88,5 +99,9 @@ def _longest(limits: list[float | None]) -> float | None:
     return None if None in limits else max(filter(None, limits))
 
 
+def _quiet_for(holder: Holder) -> float:
+    return holder.quiet.seconds if holder.quiet else 0.0
+
+
 def _idle_for(holder: Holder) -> float | None:
-    return None if holder.quiet_for is None else min(hold.idle_for or 0 for hold in holder.holds)
+    return None if holder.quiet is None else min(hold.idle_for or 0 for hold in holder.holds)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gpuwarden.enforce.cases import NoEvidence
 from gpuwarden.enforce.local.arrivals import Arrivals
+from gpuwarden.enforce.local.light_work import QuietSpell, shows_light_work
 from gpuwarden.host import clock
 from gpuwarden.model import Gpu, Owner, Process, Snapshot
 from gpuwarden.policy.limits import Policy
@@ -28,15 +29,14 @@ class Holder(NamedTuple):
     pid: int
     owner: Owner
     holds: list[Hold]
-    # How long it has been seen idle on every GPU, with no gap in which it could have worked. None if it is not now.
-    quiet_for: float | None
+    quiet: QuietSpell | None  # on every GPU, with no gap in which it could have worked
 
 
 class Watch:
     def __init__(self, arrivals: Arrivals) -> None:
         self._state, self._arrivals = HostState(), arrivals
         self.last: Snapshot | None = None  # the last sample with its verdicts, if it was whole
-        self._quiet_since: dict[tuple[int, float | None], float] = {}
+        self._spells: dict[tuple[int, float | None], QuietSpell] = {}
         self._whole_since = 0.0
         self.whole_for = 0.0  # how long every sample has been whole
 
@@ -48,20 +48,21 @@ class Watch:
             raise NoEvidence(blindness)
         now, self.last = snapshot.taken.steady, self._state.snapshot
         if previous is None or clock.stepped(previous.taken, snapshot.taken):
-            previous, self._whole_since, self._quiet_since = snapshot, now, {}
+            previous, self._whole_since, self._spells = snapshot, now, {}
         self.whole_for = now - self._whole_since
         self._arrivals.update(snapshot.gpus, now)
 
         was_busy = {gpu.uuid for gpu in previous.gpus if gpu.utilization and gpu.utilization.ratio}
         unexplained = {gpu.uuid for gpu in snapshot.gpus if not _work_is_explained(gpu)}
-        before, self._quiet_since, holders = self._quiet_since, {}, {}
+        before, self._spells, holders = self._spells, {}, {}
         for pid, holds in self._holds(now).items():
-            owner, quiet_for = holds[0].process.owner, None
+            owner, spell = holds[0].process.owner, None
             quiet = all(_quiet(hold, now - previous.taken.steady, hold.gpu.uuid in was_busy) for hold in holds)
             if quiet and not any(hold.gpu.uuid in unexplained for hold in holds):
-                since = self._quiet_since[pid, owner.started] = before.get((pid, owner.started), now)
-                quiet_for = now - since
-            holders[pid] = Holder(pid, owner, holds, quiet_for)
+                spell = self._spells[pid, owner.started] = before.get((pid, owner.started)) or QuietSpell(pid, now)
+                vouched = all(hold.process.active is False and shows_light_work(hold.gpu) for hold in holds)
+                spell.extend(now, vouched)
+            holders[pid] = Holder(pid, owner, holds, spell)
         return holders
 
     def _holds(self, now: float) -> dict[int, list[Hold]]:
