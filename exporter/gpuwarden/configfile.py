@@ -116,6 +116,7 @@ def load(file: str) -> Setting:
             raise ConfigError(f"{file}: {_TOO_DEEP}") from None
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
         cause = ", ".join(filter(None, (error.context, error.problem)))
+        cause += ", such as a tab" if "cannot start any token" in cause else ""
         raise ConfigError(printable(f"{file}{line}: not valid YAML: {cause}")) from None
     except yaml.reader.ReaderError as error:
         raise ConfigError(f"{file}: not UTF-8 text at position {error.position}: {error.reason}") from None

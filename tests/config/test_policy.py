@@ -129,6 +129,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in
         ("overrides: [{match: {gpus: 0-3}}]", "overrides[0].match.gpus: '0-3' is not a GPU index"),
         ("overrides:\n- match:\n    users: a, b", "'a, b' is one name"),
         ("- 1", "expected `key: value` pairs"),
+        ("defaults:\n\tgrace: 1h", "such as a tab"),
         ("defaults: [", "not valid YAML"),
         (b"defaults: \xff", "not UTF-8 text"),
         pytest.param("#" * 300_000, "larger than the limit of 256 KiB", id="large"),

@@ -82,9 +82,9 @@ def test_is_left_alone(bench, gpus):
     "gpu, cpu, ended",
     [
         (holding(ada()), 1.0, True),
-        (holding(ada(), made_up(PID + 1, "bob", utilization=90)), 0.0012, False),
+        (holding(ada(), made_up(PID + 1, "bob", utilization=90)), 0.001, False),
         (holding(ada(), made_up(PID + 1, "bob", utilization=90)), 0.0005, True),
-        (holding(ada(), profile="a100"), 0.0012, False),
+        (holding(ada(), profile="a100"), 0.001, False),
         (holding(ada(), profile="a100"), 0.0005, True),
     ],
 )

@@ -9,7 +9,7 @@ from collections import deque
 
 from gpuwarden.model import Gpu
 
-MOST_CPU = 0.001  # a millisecond a second
+MOST_CPU = 0.00075  # safely under a millisecond a second, and four times what an idle notebook kernel uses
 _REMEMBERED = 360  # an hour of samples
 
 
