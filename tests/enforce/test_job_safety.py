@@ -110,6 +110,13 @@ def test_gpus_are_counted_on_every_node(monkeypatch):
     assert commands.count_gpus.__wrapped__(JOB) == 7
 
 
+def test_a_job_is_found_only_by_one_row_of_its_own(monkeypatch):
+    row = "7|7|RUNNING|0|1000|nobody|n[1-2]|all|a|b\n"
+    for listing, expected in (row, JOB._replace(user="1000", account="a|b")), (row * 2, None), ("1" + row, None):
+        monkeypatch.setattr(commands, "_run", lambda *_, listing=listing: listing)
+        assert commands.find_job("7") == expected
+
+
 def test_several_clusters_need_naming():
     class Prometheus:
         url = "there"

@@ -41,7 +41,10 @@ def find_job(job_id: str) -> Job | None:
         raise
     rows = [line.split("|", len(Job._fields) - 1) for line in listing.split("\n")]
     jobs = [Job(*map(printable, row)) for row in rows if len(row) == len(Job._fields) and row[0] == job_id]
-    return jobs[0] if len(jobs) == 1 else None
+    if len(jobs) != 1:
+        return None
+    # Slurm may call a user `nobody` when the directory does not answer.
+    return jobs[0]._replace(user=jobs[0].uid) if jobs[0].user == "nobody" and jobs[0].uid != "65534" else jobs[0]
 
 
 @lru_cache(4096)
