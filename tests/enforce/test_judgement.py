@@ -1,6 +1,8 @@
 """Who is warned, reprieved, spared and ended, and when."""
 
 import os
+import subprocess
+import sys
 import time
 
 import pytest
@@ -90,7 +92,7 @@ def test_is_left_alone(bench, gpus):
 )
 def test_where_the_gpu_cannot_rule_out_light_work_the_cpu_must(bench, monkeypatch, gpu, cpu, ended):
     host = bench(gpu)
-    monkeypatch.setattr(light_work, "cpu_seconds", lambda _: host.rig.moment.steady * cpu)
+    monkeypatch.setattr(light_work, "cpu_seconds", lambda *_: host.rig.moment.steady * cpu)
     assert host.run(LONG).ended == [PID] * ended
 
 
@@ -203,3 +205,20 @@ def test_a_dry_run_logs_the_same_and_does_nothing(bench):
         (event, True) for event in ("warning", "ending", "outcome")
     ]
     assert (host.told, host.ended) == ([], [])
+
+
+def test_cudas_own_polling_is_not_the_processs_work():
+    script = """
+import ctypes, sys, threading, time
+def poll():
+    ctypes.CDLL(None).prctl(15, b"cuda-EvtHandlr")
+    while time.thread_time() < 0.3:
+        pass
+    print(time.process_time() - time.thread_time(), flush=True)
+    sys.stdin.read()
+threading.Thread(target=poll).start()
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        own = float(child.stdout.readline())
+        without = light_work.cuda_threads(child.pid)
+        assert light_work.cpu_seconds(child.pid, without) == pytest.approx(own, abs=0.05)

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from gpuwarden.enforce.local.light_work import cpu_seconds
+from gpuwarden.enforce.local.light_work import cpu_seconds, cuda_threads
 from support.enforcement import EnforceCommand
 from support.tools import running, unavailable
 
@@ -72,6 +72,10 @@ def enforcer(folder):
     return EnforceCommand(folder, env, POLICY, "--collector.interval=2s")
 
 
+def own_cpu(load):
+    return cpu_seconds(load.pid, without=cuda_threads(load.pid))
+
+
 def warned(command):
     return {int(event["pid"]) for event in command.events() if event["event"] == "warning"}
 
@@ -90,10 +94,10 @@ def test_an_idle_process_is_warned_and_ended_with_its_fork(loads, tmp_path):
 def test_a_busy_and_a_light_process_are_spared(loads, tmp_path):
     """First all three share the GPU, where the CPU must vouch for light work. Then GPM must, with that one alone."""
     idle, busy, light = loads("idle", "busy", "light")
-    began, used = time.monotonic(), {load: cpu_seconds(load.pid) for load in (idle, light)}
+    began, used = time.monotonic(), {load: own_cpu(load) for load in (idle, light)}
     with enforcer(tmp_path) as command:
         time.sleep(5)
-        ratios = [(cpu_seconds(load.pid) - before) / (time.monotonic() - began) for load, before in used.items()]
+        ratios = [(own_cpu(load) - before) / (time.monotonic() - began) for load, before in used.items()]
         print("CPU used by the idle and the light process: {:.3%} and {:.3%}".format(*ratios))
         try:
             outcome = command.expect("outcome", 20)
