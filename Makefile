@@ -1,13 +1,18 @@
-# Everything that these targets fetch stays in .venv and .tools. Options go in ARGS: make demo ARGS="--duration 90s"
+# What these targets fetch stays in .venv and .tools. Options go in ARGS: make demo ARGS="--duration 90s"
 
 PYTHON ?= python3
 VENV ?= .venv
+# The folder of `make up`. It holds the history, so it is outside the checkout.
+DIR = $(HOME)/gpuwarden-site
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test quick lint bench generate tools
+.PHONY: demo up test quick lint bench generate tools
 
 demo: $(VENV)/.installed tools
 	$(VENV)/bin/gpuwarden demo $(ARGS)
+
+up: $(VENV)/.installed tools
+	exec $(VENV)/bin/gpuwarden up "$(patsubst ~/%,$(HOME)/%,$(DIR))" $(ARGS)
 
 # Most tests wait for a server or a timer, so more run at once than there are cores.
 PYTEST = $(VENV)/bin/pytest --numprocesses=5 --dist=loadscope

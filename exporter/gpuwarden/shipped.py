@@ -7,14 +7,14 @@ import json
 import os
 from pathlib import Path
 
-_ASSETS = Path(__file__).with_name("assets")
+ASSETS = Path(__file__).with_name("assets")
 
 
 def site_files(folder: Path, runbook_url: str | None = None) -> dict[str, str]:
     """The text of every file, by relative path, with its references made right for `folder`."""
     folder = folder.resolve()
-    paths = [Path(parent, name) for parent, _, names in os.walk(_ASSETS, followlinks=True) for name in names]
-    files = {str(path.relative_to(_ASSETS)): path.read_text("utf-8") for path in sorted(paths)}
+    paths = [Path(parent, name) for parent, _, names in os.walk(ASSETS, followlinks=True) for name in names]
+    files = {str(path.relative_to(ASSETS)): path.read_text("utf-8") for path in sorted(paths)}
 
     runbooks = (runbook_url or (folder / "runbooks").as_uri()).removesuffix("/")
     dashboards = json.dumps(str(folder / "dashboards").replace("$", "$$"), ensure_ascii=False)  # Grafana expands $NAME
@@ -29,6 +29,15 @@ def site_files(folder: Path, runbook_url: str | None = None) -> dict[str, str]:
 def write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(encode(text))
+
+
+def replace(path: Path, text: str, mode: int = 0o666) -> Path:
+    """In one step, since a running program may be reading it, and a full disk must not leave half of it."""
+    draft = path.with_suffix(".draft")
+    draft.unlink(missing_ok=True)
+    draft.touch(mode)
+    draft.write_bytes(encode(text))
+    return draft.replace(path)
 
 
 def encode(text: str) -> bytes:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gpuwarden.commands.demo import missing
-from gpuwarden.stack.servers import running
+from gpuwarden.stack.simulated_hosts import DemoStack
 from support.tools import eventually, tool
 
 
@@ -19,8 +19,8 @@ def demo_cluster(folder, prometheus="prometheus", cluster="demo"):
     a rate over it needs a window of at least 2m. Host gpu-01 has something for every panel.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    labels = {"cluster": cluster} if cluster else {}
-    with running(folder, tool(prometheus), tool("alertmanager", "prometheus-alertmanager"), labels) as stack:
+    stack = DemoStack(folder, {"cluster": cluster} if cluster else {})
+    with stack.running(tool(prometheus), tool("alertmanager", "prometheus-alertmanager")):
         stack.programs.wait_until(lambda: not missing(stack.receiver.notifications), "the notifications")
         yield stack
 

@@ -74,10 +74,20 @@ affinity:
   nodeAffinity:
     requiredDuringSchedulingIgnoredDuringExecution:
       nodeSelectorTerms:
-        - matchExpressions: [{key: nvidia.com/gpu.present, operator: In, values: ["true"]}]
-        - matchExpressions: [{key: feature.node.kubernetes.io/pci-10de.present, operator: In, values: ["true"]}]
-        - matchExpressions: [{key: feature.node.kubernetes.io/pci-0302_10de.present, operator: In, values: ["true"]}]
+        - matchExpressions:
+            - {key: nvidia.com/gpu.present, operator: In, values: ["true"]}
+            # The GPU Operator sets these before it unloads the driver or changes MIG, and the pod then leaves the
+            # node. Before 26.7 it has only the second.
+            - &client {key: nvidia.com/gpu.deploy.client, operator: NotIn, values: &paused [paused-for-driver-upgrade, paused-for-mig-change]}
+            - &plugin {key: nvidia.com/gpu.deploy.device-plugin, operator: NotIn, values: *paused}
+        - matchExpressions: [{key: feature.node.kubernetes.io/pci-10de.present, operator: In, values: ["true"]}, *client, *plugin]
+        - matchExpressions: [{key: feature.node.kubernetes.io/pci-0300_10de.present, operator: In, values: ["true"]}, *client, *plugin]
+        - matchExpressions: [{key: feature.node.kubernetes.io/pci-0302_10de.present, operator: In, values: ["true"]}, *client, *plugin]
 nodeSelector: {}
+gpuOperator:
+  # Puts nvidia.com/gpu.deploy.client in nodeSelector, so that the GPU Operator also waits for the pod to end before it
+  # unloads the driver. Only 26.7 and newer give nodes that label: without it, no pod runs.
+  client: false
 # Every taint: a node that is set aside for a team, or for repair, still needs watching.
 tolerations: [{operator: Exists}]
 priorityClassName: ""
@@ -85,9 +95,11 @@ podLabels: {}
 podAnnotations: {}
 
 networkPolicy:
-  # Who may scrape, as a NetworkPolicy's `from`. Empty: any pod in the cluster.
+  # The metrics name users, programs and pods. With false, every pod in the cluster can read them.
+  enabled: true
+  # Who may scrape, as a NetworkPolicy's `from`. Empty: the pods of the release's namespace, and of `monitoring`.
   from: []
-  #  - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}
+  #  - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: observability}}
 
 # These two need the Prometheus Operator. `labels` must satisfy its selectors, such as {release: kube-prometheus-stack}.
 serviceMonitor:

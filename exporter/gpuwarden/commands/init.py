@@ -1,129 +1,50 @@
-"""`gpuwarden init`: writes the shipped files into a folder, and on a rerun refreshes those that nobody has edited."""
+"""`gpuwarden init`: writes a site's folder, for servers that you run yourself."""
 
 import argparse
-import hashlib
-import json
-import os
-import re
-from collections import defaultdict
 from pathlib import Path
 
-from gpuwarden import shipped
-from gpuwarden.commands.arguments import option_type
-from gpuwarden.errors import ConfigError
-from gpuwarden.text import printable
+from gpuwarden.commands import site_options
+from gpuwarden.stack import channels, trial_notification
+from gpuwarden.stack.options import Options, read_secret
+from gpuwarden.stack.site import Site
+from gpuwarden.stack.terminal import say
 
-RECORD = ".gpuwarden-init.json"
-
-_NEXT_STEPS = """
-Next, in {folder}:
-  prometheus.yml     list your GPU hosts, and start Prometheus with it
-  alertmanager.yml   replace the addresses under .invalid, and start Alertmanager with it
-  grafana/           point Grafana's GF_PATHS_PROVISIONING at grafana/provisioning, or import dashboards/*.json
-  policy.yml         set your limits, and copy it to /etc/gpuwarden/policy.yml on each GPU host"""
+EXAMPLES = """
+gpuwarden init site --hosts node1,node2 --slack-webhook-file webhook.txt
+gpuwarden init site --test-notification
+"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR", type=option_type(_parse_folder), help="created if it is missing")
-    parser.add_argument(
-        "--runbook-url",
-        metavar="URL",
-        type=option_type(_parse_url),
-        help="where you publish DIR/runbooks, for messages to link to (default: as last time, else no link)",
-    )
+    site_options.configure(parser)
 
 
 def main(options: argparse.Namespace) -> int:
-    folder: Path = options.folder
-    try:
-        last_url, digests = _read_record(folder / RECORD)
-        first_time = not digests
-        url = options.runbook_url or last_url
-        files = shipped.site_files(folder, url)
-        folder.mkdir(parents=True, exist_ok=True)
-        outcomes = defaultdict(list)
-        try:
-            for name in sorted(files.keys() | digests.keys()):
-                outcomes[_refresh(folder, name, files.get(name), digests)].append(name)
-        finally:
-            shipped.write(folder / RECORD, json.dumps({"runbook_url": url, "sha256": digests}, indent=1) + "\n")
-    except OSError as error:
-        raise ConfigError(printable(f"{error.filename or folder}: {error.strerror}")) from None
-    _report(printable(str(folder)), outcomes, first_time)
+    site = site_options.open_site(options)
+    site_options.refresh(site, if_edited="Make that change by hand.")
+    for file in filter(None, (options.slack_webhook_file, options.smtp_password_file)):
+        content = Path(file).read_bytes()
+        if (content.strip() if file == options.slack_webhook_file else content) != read_secret(file).strip().encode():
+            say(f"Unless you use `up`, save {file} with no line end or byte order mark: Alertmanager may send those.")
+    if site.is_new:
+        _list_next_steps(site)
+    if options.test_notification:
+        trial_notification.send(site.folder, Options())
     return 0
 
 
-def _refresh(folder: Path, name: str, text: str | None, digests: dict[str, str]) -> str:
-    """Bring one file up to date, unless it is edited, and say what became of it. No `text`: it is no longer shipped."""
-    path, written = folder / name, digests.get(name)
-    found = _digest(path.read_bytes()) if path.is_file() else None
-    wanted = None if text is None else _digest(shipped.encode(text))
-    if found == wanted:
-        outcome = "current" if wanted else "gone"
-    elif path.is_symlink() or (path.exists() and (found is None or found != written)):
-        return "kept" if wanted == written else "behind"
-    elif text is None:
-        path.unlink()
-        outcome = "removed"
-    else:
-        shipped.write(path, text)
-        outcome = "updated" if found else "written"
-    if wanted:
-        digests[name] = wanted
-    else:
-        del digests[name]
-    return outcome
-
-
-def _report(folder: str, outcomes: dict[str, list[str]], first_time: bool) -> None:
-    lines = {
-        "written": "wrote {}",
-        "updated": "updated {}",
-        "removed": "removed {}, which is no longer shipped",
-        "kept": "kept {}, which you have edited",
-        "behind": "kept {}, which is your own and lacks the latest shipped changes",
-    }
-    for outcome, line in lines.items():
-        if not (first_time and outcome == "written"):
-            for name in outcomes[outcome]:
-                print(line.format(printable(name)))
-    written, kept = len(outcomes["written"] + outcomes["updated"]), len(outcomes["kept"] + outcomes["behind"])
-    print(f"{folder}: {written} written, {len(outcomes['current'])} up to date, {kept} kept")
-    if outcomes["behind"]:
-        print("To compare, run `gpuwarden init` on a new folder. To take the shipped file, delete yours and rerun.")
-    if first_time:
-        print(_NEXT_STEPS.format(folder=folder))
-
-
-def _read_record(path: Path) -> tuple[str | None, dict[str, str]]:
-    """The runbook URL of the last run, and the digest of each file as it was written."""
-    if not path.exists():
-        return None, {}
-    try:
-        record = json.loads(path.read_bytes())
-        url, digests = record["runbook_url"], dict(record["sha256"])
-        if any(Path(name).is_absolute() or ".." in Path(name).parts for name in digests):
-            raise ValueError("a file outside the folder")
-        return url and _parse_url(url), digests
-    except (ValueError, KeyError, TypeError):
-        advice = "delete it, and every file that differs from the shipped one will count as edited"
-        raise ConfigError(printable(f"{path}: damaged; {advice}")) from None
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def _parse_folder(text: str) -> Path:
-    if not text:
-        raise ConfigError("is empty; for the current folder, write `.`")
-    if os.path.exists(text) and not os.path.isdir(text):
-        raise ConfigError(f"{text!r} is not a folder")
-    return Path(text)
-
-
-def _parse_url(text: str) -> str:
-    # It goes into YAML and then into a Go template, so quotes, braces and spaces have to be percent-encoded.
-    if not re.fullmatch(r"(https?://(?!/)|file:///)[\w.~:/@%+=,;!$&()\[\]-]+", text, re.IGNORECASE):
-        raise ConfigError(f"{text!r} is not an http, https or file URL of a folder, without spaces, `?` or `#`")
-    return text
+def _list_next_steps(site: Site) -> None:
+    options = site.options
+    hosts = "" if options.hosts else "list your GPU hosts, and "
+    addresses = (
+        "" if options.slack_webhook_file or options.smtp_server else "replace the addresses under .invalid, and "
+    )
+    limits = f"copy {options.policy_file} instead" if options.policy_file else "set your limits, and copy it"
+    say(
+        "",
+        f"Next, run `gpuwarden up` on it. Or, for servers of your own, in {site.folder}:",
+        f"  prometheus.yml     {hosts}start Prometheus with it",
+        f"  {channels.FILE}   {addresses}start Alertmanager with it",
+        "  grafana/           point GF_PATHS_PROVISIONING at grafana/provisioning, or import dashboards/*.json",
+        f"  policy.yml         {limits} to /etc/gpuwarden/policy.yml on each GPU host",
+    )

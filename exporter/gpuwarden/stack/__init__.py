@@ -1,1 +1,1 @@
-"""Runs Prometheus, Alertmanager and simulated hosts for the demo, all on loopback."""
+"""Writes a site's folder, and runs Prometheus, Alertmanager, Grafana and exporters from it, for `up` and the demo."""

@@ -1,16 +1,15 @@
-"""Starts Grafana with the shipped provisioning."""
+"""Starts Grafana with the folder's provisioning."""
 
 import secrets
 import shutil
 from pathlib import Path
 
-import yaml
-
-from gpuwarden.stack import backfill
-from gpuwarden.stack.programs import free_addresses
+from gpuwarden import shipped
+from gpuwarden.errors import GpuwardenError
 from gpuwarden.stack.servers import Stack
 
-NAME = "grafana"
+DATA_SOURCE = "grafana/provisioning/datasources/gpuwarden.yml"
+_SHIPPED_URL = b"http://127.0.0.1:9090"
 
 
 def start(stack: Stack) -> str:
@@ -23,14 +22,25 @@ def start(stack: Stack) -> str:
     homes = [home for home in (prefix, prefix / "share/grafana") if (home / "conf/defaults.ini").is_file()]
     if not homes:
         return f"not started: no conf/defaults.ini in {prefix} or {prefix / 'share/grafana'}"
-    (address,) = free_addresses(1)
-    folder = stack.folder / "grafana"
+    try:
+        stack.require_port("grafana")
+        _start(stack, Path(program).absolute(), homes[0])
+    except (GpuwardenError, OSError) as error:
+        return f"not started: {error}"
+    return f"http://{stack.address('grafana')}"
 
-    sources = folder / "provisioning/datasources/gpuwarden.yml"
-    config = yaml.safe_load(sources.read_bytes())
-    # Grafana makes a rate's window four of these, and it has to span samples of the history.
-    config["datasources"][0] |= {"url": stack.prometheus_url, "jsonData": {"timeInterval": f"{backfill.STEP}s"}}
-    sources.write_text(yaml.safe_dump(config))
+
+def _start(stack: Stack, program: Path, home: Path) -> None:
+    address, folder = stack.address("grafana"), stack.data / "grafana"
+    # A copy, so that the port of Prometheus can change while the folder's files stay as the user left them.
+    shutil.rmtree(folder / "provisioning", ignore_errors=True)
+    shutil.copytree(stack.folder / "grafana/provisioning", folder / "provisioning")
+    source = stack.data / DATA_SOURCE
+    source.write_bytes(source.read_bytes().replace(_SHIPPED_URL, stack.prometheus_url.encode()))
+    if not (password := folder / "admin-password").exists():
+        shipped.replace(password, secrets.token_hex(16), mode=0o600)
+    if not (config := stack.folder / "grafana/grafana.ini").exists():
+        config.touch()  # in place of the system's
 
     settings = {
         "server_http_addr": address.partition(":")[0],
@@ -42,7 +52,9 @@ def start(stack: Stack) -> str:
         "dashboards_default_home_dashboard_path": stack.folder / "dashboards/cluster.json",
         # Any user of this machine can reach loopback, so they may look, but not log in as admin.
         "auth_anonymous_enabled": "true",
-        "security_admin_password": secrets.token_hex(),
+        "security_admin_password": password.read_text().strip(),
+        "log_mode": "console",
+        "log_level": "error",
         "analytics_reporting_enabled": "false",
         "analytics_check_for_updates": "false",
         "analytics_check_for_plugin_updates": "false",
@@ -50,8 +62,6 @@ def start(stack: Stack) -> str:
         "plugins_public_key_retrieval_disabled": "true",
         "news_news_feed_enabled": "false",
     }
-    (folder / "grafana.ini").touch()  # in place of the system's
-    verb = ["server"] if Path(program).name == "grafana" else []
-    command = [str(Path(program).absolute()), *verb, f"--homepath={homes[0]}", f"--config={folder}/grafana.ini"]
-    stack.programs.start(NAME, command, {f"GF_{key.upper()}": str(value) for key, value in settings.items()})
-    return f"http://{address}"
+    verb = ["server"] if program.name == "grafana" else []
+    command = [str(program), *verb, f"--homepath={home}", f"--config={config}"]
+    stack.programs.start("grafana", command, {f"GF_{key.upper()}": str(value) for key, value in settings.items()})

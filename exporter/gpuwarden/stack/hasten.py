@@ -1,4 +1,4 @@
-"""Turns the shipped configuration into the demo's: shorter waits and local addresses, but the same expressions."""
+"""Turns the shipped configuration into the demo's: shorter waits and its own hosts, but the same expressions."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,11 +20,10 @@ def rules(shipped: Any) -> Any:
     return {"groups": [group | {"interval": INTERVAL, "rules": list(map(hasten, group["rules"]))} for group in groups]}
 
 
-def prometheus(shipped: Any, alertmanager: str, exporters: Mapping[str, str], labels: Mapping[str, str]) -> Any:
+def prometheus(shipped: Any, exporters: Mapping[str, str], labels: Mapping[str, str]) -> Any:
     targets = [{"targets": [address], "labels": {"instance": host, **labels}} for host, address in exporters.items()]
     return shipped | {
         "global": {"scrape_interval": INTERVAL, "evaluation_interval": INTERVAL},
-        "alerting": {"alertmanagers": [{"static_configs": [{"targets": [alertmanager]}]}]},
         "scrape_configs": [job | {"static_configs": targets} for job in shipped["scrape_configs"]],
     }
 
@@ -34,11 +33,11 @@ def route(shipped: Any, wait: str, interval: str) -> Any:
     return shipped | {"group_wait": wait, "group_interval": interval, "routes": below}
 
 
-def alertmanager(shipped: Any, webhook: str) -> Any:
-    """The same routes and inhibitions, with the webhook in place of every channel."""
-    channel = {"webhook_configs": [{"url": webhook}]}
-    return {
-        "route": route(shipped["route"], INTERVAL, INTERVAL),
-        "inhibit_rules": shipped["inhibit_rules"],
-        "receivers": [{"name": one["name"], **channel} if len(one) > 1 else one for one in shipped["receivers"]],
-    }
+def alertmanager(shipped: Any) -> Any:
+    return shipped | {"route": route(shipped["route"], INTERVAL, INTERVAL)}
+
+
+def data_source(shipped: Any, step: int) -> Any:
+    """Grafana makes a rate's window four steps long, and that has to span samples of the history."""
+    sources = [source | {"jsonData": {"timeInterval": f"{step}s"}} for source in shipped["datasources"]]
+    return shipped | {"datasources": sources}

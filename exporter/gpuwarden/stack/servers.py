@@ -1,10 +1,10 @@
-"""Starts the exporters, Prometheus and Alertmanager, and joins them up."""
+"""Starts Prometheus, Alertmanager and exporters from a site's folder, on loopback, and joins them up."""
 
-import json
+import math
 import signal
+import socket
 import sys
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -12,126 +12,110 @@ from typing import Any
 
 from gpuwarden import shipped
 from gpuwarden.cluster.prometheus import PrometheusClient
-from gpuwarden.policy.file import load_policy
-from gpuwarden.simulator.demo_cluster import HOSTS
-from gpuwarden.simulator.scenario import parse_yaml
-from gpuwarden.stack import backfill, hasten
-from gpuwarden.stack.programs import PATIENCE, Programs, answers, free_addresses
+from gpuwarden.errors import ConfigError
+from gpuwarden.stack import channels, config_text, targets
+from gpuwarden.stack.options import flag
+from gpuwarden.stack.programs import Programs, answers
+from gpuwarden.stack.site import Site
 from gpuwarden.stack.webhook import Receiver
+from gpuwarden.text import printable
+from gpuwarden.units import MIB, parse_duration, parse_size
 
-_RULE_FILES = "rules/recording.yml", "rules/alerts.yml"
+_GRACE = 45  # seconds to save their data
 
 
 class Stack:
-    """Everything lives in `folder`. `labels` go on every target."""
+    """What `up` and the demo share. Each of them adds its exporters."""
 
-    def __init__(self, folder: Path, programs: Programs, receiver: Receiver, labels: Mapping[str, str]) -> None:
-        self.folder, self.programs, self.receiver, self._labels = folder, programs, receiver, labels
-        self._prometheus, self._alertmanager, *exporters = free_addresses(2 + len(HOSTS))
-        self.exporters = dict(zip(HOSTS, exporters, strict=True))
-        self.prometheus_url, self.alertmanager_url = f"http://{self._prometheus}", f"http://{self._alertmanager}"
-        self.prometheus = PrometheusClient(self.prometheus_url, timeout=PATIENCE, direct=True)
-        self._past = backfill.times_until(int(time.time()))
-        self._files = shipped.site_files(folder)
+    def __init__(self, site: Site) -> None:
+        self.site, self.folder = site, site.folder.absolute()
+        self.data = self.folder / "data"
+        self.programs = Programs(self.folder, _GRACE)
+        self.exporters: dict[str, str] = {}  # the address of each that we started, by its name
+        self.channels: list[str] = []
+        self.prometheus_url = f"http://{self.address('prometheus')}"
+        self.alertmanager_url = f"http://{self.address('alertmanager')}"
+        self.prometheus = PrometheusClient(self.prometheus_url, direct=True)
 
-    def start(self, prometheus: str, alertmanager: str) -> None:
-        for name, text in self._files.items():
-            shipped.write(self.folder / name, text)
-        self._start_prometheus(prometheus)
-        self._start_alertmanager(alertmanager)
-        self._show_hosts_at(0)
-        for host in HOSTS:
-            self._start_exporter(host)
-        self._load_history()
-        for host, address in self.exporters.items():
-            self._wait_for(host, address)
-        self._wait_for("alertmanager", self._alertmanager)
-        self.advance()
-        self._go_live()
+    @contextmanager
+    def running(self, prometheus: str, alertmanager: str) -> Iterator[None]:
+        for name in "prometheus", "alertmanager":
+            self.require_port(name)
+        with Receiver() as self.receiver, self.programs:
+            self.start(prometheus, alertmanager)
+            yield
 
-    def advance(self) -> None:
-        """Bring the simulated hosts up to the present."""
-        self._show_hosts_at(time.time() - self._past[-1])
-
-    def scenario_file(self, host: str) -> Path:
-        return self.folder / f"hosts/{host}.yml"
-
-    def _show_hosts_at(self, now: float) -> None:
-        for name, host in HOSTS.items():
-            self._write(self.scenario_file(name), host.scenario(now))
-
-    def _start_prometheus(self, program: str) -> None:
-        # It takes no sample that is older than a series' newest, so scrapes and rules wait until the history is in.
+    def start(self, prometheus: str, alertmanager: str, *prometheus_flags: str) -> None:
+        self._write_configs()
+        options = self.site.options
         flags = (
-            f"--config.file={self._write('prometheus.yml', {})}",
-            f"--web.listen-address={self._prometheus}",
-            f"--web.external-url={self.prometheus_url}",
-            "--web.enable-remote-write-receiver",
-            f"--storage.tsdb.path={self.folder / 'data/prometheus'}",
-            "--storage.tsdb.min-block-duration=24h",  # samples may be half of this old
-            "--rules.alert.resend-delay=5s",
+            *self._flags("prometheus", targets.FILE),
+            f"--storage.tsdb.path={self.data / 'prometheus'}",
+            f"--storage.tsdb.retention.time={round(parse_duration(options.retention_time))}s",
+            f"--storage.tsdb.retention.size={parse_size(options.retention_size) // MIB}MB",  # its MB is binary
         )
-        self.programs.start("prometheus", [program, *flags])
+        self.programs.start("prometheus", [prometheus, *flags, *prometheus_flags])
+        flags = *self._flags("alertmanager", channels.FILE), f"--storage.path={self.data / 'alertmanager'}"
+        self.programs.start("alertmanager", [alertmanager, *flags, "--cluster.listen-address="])
+        for name in "prometheus", "alertmanager":
+            self.wait_for(name, self.address(name))
 
-    def _start_alertmanager(self, program: str) -> None:
-        config = hasten.alertmanager(self._shipped("alertmanager.yml"), self.receiver.url)
-        flags = (
-            f"--config.file={self._write('alertmanager.yml', config)}",
-            f"--web.listen-address={self._alertmanager}",
-            f"--web.external-url={self.alertmanager_url}",
-            "--cluster.listen-address=",
-            f"--storage.path={self.folder / 'data/alertmanager'}",
-        )
-        self.programs.start("alertmanager", [program, *flags])
+    def start_exporter(self, name: str, address: str, flags: Sequence[str], env: Mapping[str, str]) -> None:
+        self.exporters[name] = address
+        command = sys.executable, "-m", "gpuwarden", "serve", f"--web.listen-address={address}"
+        self.programs.start(name, [*command, "--log.level=warn", *flags], env)
 
-    def _start_exporter(self, host: str) -> None:
-        policy = {"defaults": {**HOSTS[host].policy, "idle_limit": hasten.IDLE_LIMIT}}
-        flags = (
-            f"--web.listen-address={self.exporters[host]}",
-            f"--collector.interval={hasten.INTERVAL}",
-            f"--policy.file={self._write(self._policy_file(host), policy)}",
-        )
-        env = {"GPUWARDEN_SIMULATE": str(self.scenario_file(host))}
-        self.programs.start(host, [sys.executable, "-m", "gpuwarden", "serve", *flags], env)
+    def reload(self) -> None:
+        """Have every part read its files again."""
+        self._write_configs()
+        for name in "prometheus", "alertmanager", *self.exporters:
+            self.programs.signal(name, signal.SIGHUP)
 
-    def _load_history(self) -> None:
-        (job,) = self._shipped("prometheus.yml")["scrape_configs"]
-        for name, host in HOSTS.items():
-            target = {"job": job["job_name"], "instance": name, **self._labels}
-            policy = load_policy(str(self._policy_file(name)))
-            series = backfill.scrapes(host, self.scenario_file(name), policy, target, self._past)
-            self._wait_for("prometheus", self._prometheus)
-            self.prometheus.write(series, self._past)
-        for name in _RULE_FILES:
-            backfill.evaluate(self.prometheus, self._shipped(name)["groups"], self._past)
+    def prometheus_config(self) -> dict[str, Any]:
+        return targets.read(self.folder, self.address("alertmanager"), self.site.additions(targets.FILE).targets)
 
-    def _go_live(self) -> None:
-        for name in _RULE_FILES:
-            self._write(name, hasten.rules(self._shipped(name)))
-        config = hasten.prometheus(self._shipped("prometheus.yml"), self._alertmanager, self.exporters, self._labels)
-        self._write("prometheus.yml", config)
-        self.programs.signal("prometheus", signal.SIGHUP)
+    def address(self, name: str) -> str:
+        return f"127.0.0.1:{getattr(self.site.options, f'{name}_port')}"
 
-    def _wait_for(self, name: str, address: str) -> None:
-        self.programs.wait_until(partial(answers, f"http://{address}/-/ready"), name)
+    def require_port(self, name: str) -> None:
+        """Otherwise, whatever has the port would pass for our server."""
+        host, _, port = self.address(name).partition(":")
+        try:
+            socket.create_server((host, int(port))).close()
+        except OSError as error:
+            cause = (error.strerror or "").partition(" (")[0]
+            raise ConfigError(f"cannot listen on {host}:{port}: {cause}; set {flag(f'{name}_port')}") from None
 
-    def _policy_file(self, host: str) -> Path:
-        return self.folder / f"hosts/{host}.policy.yml"
+    def wait_for(self, name: str, address: str) -> None:
+        # A large store takes Prometheus minutes to open.
+        self.programs.wait_until(partial(answers, f"http://{address}/-/ready"), name, patience=math.inf)
 
-    def _shipped(self, name: str) -> Any:
-        return parse_yaml(self._files[name].encode())
+    def _flags(self, name: str, file: str) -> tuple[str, ...]:
+        address = self.address(name)
+        places = f"--config.file={self._in_use(file)}", f"--web.listen-address={address}"
+        return *places, f"--web.external-url=http://{address}", "--log.level=warn"
 
-    def _write(self, name: str | Path, content: object) -> Path:
-        """In one step, since a running program may be reading it."""
-        path = self.folder / name
-        draft = path.with_suffix(".draft")
-        shipped.write(draft, json.dumps(content, indent=1, ensure_ascii=False))
-        return draft.replace(path)
+    def _write_configs(self) -> None:
+        with understanding(self.folder / targets.FILE):
+            prometheus = self.prometheus_config()
+        with understanding(self.folder / channels.FILE):
+            usable = channels.usable(self.folder, self.site.additions(channels.FILE))
+            alertmanager = channels.with_terminal(usable, self.receiver.url)
+        self.channels = channels.names(usable)
+        for file, config in (targets.FILE, prometheus), (channels.FILE, alertmanager):
+            note = f"# Made from {file} at each start and reload. Edit that file, not this one.\n"
+            shipped.replace(self._in_use(file), note + config_text.dump(config), mode=0o600)  # it may hold secrets
+
+    def _in_use(self, file: str) -> Path:
+        return self.folder / f".running-{file}"  # beside the original, so that relative paths lead to the same files
 
 
 @contextmanager
-def running(folder: Path, prometheus: str, alertmanager: str, labels: Mapping[str, str]) -> Iterator[Stack]:
-    with Receiver() as receiver, Programs(folder) as programs:
-        stack = Stack(folder, programs, receiver, labels)
-        stack.start(prometheus, alertmanager)
-        yield stack
+def understanding(file: Path) -> Iterator[None]:
+    """Around code that takes an edited configuration apart."""
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError) as error:
+        cause = f"an entry lacks {error}" if isinstance(error, KeyError) else "a list or section is out of place"
+        checker = "amtool check-config" if file.name == channels.FILE else "promtool check config"
+        raise ConfigError(printable(f"{file}: {cause}; `{checker}` tells where")) from None

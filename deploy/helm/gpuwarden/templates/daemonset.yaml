@@ -29,10 +29,15 @@ spec:
       enableServiceLinks: false
       securityContext:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      {{- range $key := list "runtimeClassName" "priorityClassName" "imagePullSecrets" "affinity" "nodeSelector" "tolerations" }}
+      {{- range $key := list "runtimeClassName" "priorityClassName" "imagePullSecrets" "affinity" "tolerations" }}
       {{- with get $.Values $key }}
       {{- dict $key . | toYaml | nindent 6 }}
       {{- end }}
+      {{- end }}
+      {{- $client := ternary (dict "nvidia.com/gpu.deploy.client" "true") dict .Values.gpuOperator.client }}
+      {{- with merge $client (.Values.nodeSelector | default dict) }}
+      nodeSelector:
+        {{- toYaml . | nindent 8 }}
       {{- end }}
       {{- if .Values.state.hostPath }}
       initContainers:

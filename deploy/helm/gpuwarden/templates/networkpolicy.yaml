@@ -1,4 +1,4 @@
-{{- with .Values.networkPolicy.from }}
+{{- if .Values.networkPolicy.enabled }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -11,5 +11,10 @@ spec:
   ingress:
     - ports: [{port: metrics}]
       from:
+        {{- with .Values.networkPolicy.from }}
         {{- toYaml . | nindent 8 }}
+        {{- else }}
+        - podSelector: {}
+        - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}
+        {{- end }}
 {{- end }}

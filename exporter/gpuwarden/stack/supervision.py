@@ -1,0 +1,62 @@
+"""The loop that looks after a running stack, and the signals that steer it."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
+from typing import NoReturn
+
+from gpuwarden.errors import GpuwardenError
+from gpuwarden.stack import terminal
+from gpuwarden.stack.servers import Stack
+from gpuwarden.stack.webhook import Notification
+
+
+class _Ended(BaseException):
+    """Not an Exception, so that nothing on the way out takes it for a failure."""
+
+
+@contextmanager
+def until_signalled(*endings: int) -> Iterator[SimpleQueue[int]]:
+    """Leave the block quietly at SIGINT, SIGTERM or one of `endings`. The queue gets the signals for `supervise`."""
+    endings = signal.SIGINT, signal.SIGTERM, *endings
+    requests: SimpleQueue[int] = SimpleQueue()
+
+    def end(*_: object) -> NoReturn:
+        for number in endings:
+            signal.signal(number, signal.SIG_IGN)  # a second Ctrl-C must not cut the cleaning up short
+        raise _Ended
+
+    with suppress(_Ended):
+        for request in signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2:
+            signal.signal(request, lambda caught, _: requests.put(caught))
+        for ending in endings:
+            signal.signal(ending, end)
+        yield requests
+
+
+def supervise(stack: Stack, requests: SimpleQueue[int]) -> Iterator[list[Notification]]:
+    """About once a second, for ever: show what has happened, start what has ended, and yield the notifications."""
+    while True:
+        for name, line in stack.programs.log():
+            terminal.log(f"{name}: {line}")
+        for event in stack.programs.revive():
+            terminal.log(event)
+        news = stack.receiver.take()
+        for notification in news:
+            terminal.show(notification)
+        yield news
+        with suppress(Empty):
+            _obey(stack, requests.get(timeout=1))
+
+
+def _obey(stack: Stack, number: int) -> None:
+    if number != signal.SIGHUP:
+        for name in stack.exporters:
+            stack.programs.signal(name, number)
+        return
+    try:
+        stack.reload()
+        terminal.log("Reading the configuration again")
+    except (GpuwardenError, OSError) as error:
+        terminal.log(f"Keeping the old configuration: {error}")
