@@ -23,6 +23,7 @@ EVERYTHING = {
     "host": {"kernelLog": True},
     "podResources": {"enabled": True},
     "nodeSelector": {"pool": "gpu"},
+    "gpuOperator": {"client": True},
     "priorityClassName": "high",
     "podLabels": {"team": "1"},
     "podAnnotations": {"note": "true"},
@@ -80,7 +81,7 @@ def test_lint_and_schemas(tmp_path, values, release):
 def test_the_pod_sees_every_process_with_no_privilege_and_takes_no_gpu():
     objects = render({})
     (container,) = pod(objects)["containers"]
-    assert [item["kind"] for item in objects] == ["ConfigMap", "Service", "DaemonSet"]
+    assert [item["kind"] for item in objects] == ["NetworkPolicy", "ConfigMap", "Service", "DaemonSet"]
     assert pod(objects)["hostPID"] and pod(objects)["securityContext"]["runAsNonRoot"]
     assert container["securityContext"] == {
         "allowPrivilegeEscalation": False,
@@ -91,6 +92,38 @@ def test_the_pod_sees_every_process_with_no_privilege_and_takes_no_gpu():
     writable = [mount["mountPath"] for mount in container["volumeMounts"] if not mount.get("readOnly")]
     assert writable == ["/tmp", "/var/lib/gpuwarden"]
     assert container["image"] == f"registry.invalid/gpuwarden:{__version__}"
+
+
+def test_only_its_own_namespace_and_monitoring_may_scrape_unless_told_otherwise():
+    def admitted(**values):
+        policies = [item["spec"] for item in render({"networkPolicy": values}) if item["kind"] == "NetworkPolicy"]
+        return [rule["from"] for policy in policies for rule in policy["ingress"]]
+
+    monitoring = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "monitoring"}}}
+    assert admitted() == [[{"podSelector": {}}, monitoring]]
+    assert admitted(**{"from": [{"namespaceSelector": {}}]}) == [[{"namespaceSelector": {}}]]
+    assert admitted(enabled=False) == []
+
+
+def runs_on(template, labels):
+    def holds(rule):
+        return (labels.get(rule["key"]) in rule["values"]) == {"In": True, "NotIn": False}[rule["operator"]]
+
+    terms = template["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"]
+    selected = template.get("nodeSelector", {}).items() <= labels.items()
+    return selected and any(all(map(holds, term["matchExpressions"])) for term in terms)
+
+
+def test_the_pod_runs_on_gpu_nodes_and_leaves_while_the_operator_changes_the_driver():
+    template, client = pod(render({})), "nvidia.com/gpu.deploy.client"
+    assert not runs_on(template, {})
+    discovered = [f"feature.node.kubernetes.io/pci-{kind}10de.present" for kind in ("", "0300_", "0302_")]
+    for label in "nvidia.com/gpu.present", *discovered:
+        assert runs_on(template, {label: "true"}) and runs_on(template, {label: "true", client: "true"})
+        for pause in "paused-for-driver-upgrade", "paused-for-mig-change":
+            assert not runs_on(template, {label: "true", client: pause})
+            assert not runs_on(template, {label: "true", "nvidia.com/gpu.deploy.device-plugin": pause})
+    assert pod(render(EVERYTHING))["nodeSelector"] == {client: "true", "pool": "gpu"}
 
 
 def test_the_exporter_runs_with_the_pods_arguments_and_passes_its_probes(tmp_path, simulate, serve):

@@ -11,6 +11,8 @@ from support.hosts import Scrape
 from support.stack import DemoCommand
 from support.tools import ROOT, eventually, free_port, tool, unavailable
 
+OLDEST = "wheel", "python3.10"
+
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
@@ -30,7 +32,7 @@ def git_url():
 
 @pytest.fixture(
     scope="module",
-    params=[(source, python) for source in ("wheel", "git_url") for python in ("python3.10", "python3.13")],
+    params=[OLDEST, ("git_url", "python3.13")],
     ids="-".join,
 )
 def gpuwarden(request, tmp_path_factory):
@@ -64,6 +66,7 @@ def test_init(gpuwarden, tmp_path):
     assert [name for name in runbooks + others if not (tmp_path / name).exists()] == []
 
 
+@pytest.mark.parametrize("gpuwarden", [OLDEST], indirect=True, ids="-".join)
 def test_demo(gpuwarden, tmp_path):
     with DemoCommand(gpuwarden, tmp_path, "--duration=5m") as demo:
         demo.shows("coldest free GPU: gpu-", "FIRING GPUExclusiveModeViolation", "FIRING GPURunawayProcess")

@@ -1,4 +1,4 @@
-"""A real Prometheus and Alertmanager over the demo's simulated cluster."""
+"""A real Prometheus and Alertmanager under `up` and the demo."""
 
 import os
 import subprocess
@@ -25,18 +25,18 @@ def demo_cluster(folder, prometheus="prometheus", cluster="demo"):
         yield stack
 
 
-class DemoCommand:
-    """A running `gpuwarden demo`, which keeps its files under `folder`. Its PATH has only what is in folder/bin."""
+class StackCommand:
+    """A running command that starts servers, and keeps its files in `home`. Its PATH has only what is in folder/bin."""
 
-    def __init__(self, program, folder, *flags, env=()):
-        self.temporary, programs, self._log = folder / "tmp", folder / "bin", folder / "demo.log"
-        self.temporary.mkdir()
+    def __init__(self, command, folder, home, env=(), prometheus="prometheus"):
+        self.home, programs, self._log = home, folder / "bin", folder / "stack.log"
         programs.mkdir(exist_ok=True)
-        (programs / "prometheus").symlink_to(tool("prometheus"))
-        (programs / "alertmanager").symlink_to(tool("alertmanager", "prometheus-alertmanager"))
-        env = {"PATH": str(programs), "TMPDIR": str(self.temporary), **dict(env)}
+        if not (programs / "prometheus").exists():
+            (programs / "prometheus").symlink_to(tool(prometheus))
+            (programs / "alertmanager").symlink_to(tool("alertmanager", "prometheus-alertmanager"))
+        env = {**dict(env), "PATH": str(programs)}
         with self._log.open("w") as log:
-            self.process = subprocess.Popen([program, "demo", *flags], cwd=folder, env=env, stdout=log, stderr=log)
+            self.process = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log)
 
     def __enter__(self):
         return self
@@ -59,6 +59,23 @@ class DemoCommand:
         found = {}
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
-                if os.readlink(process / "cwd").startswith(str(self.temporary)):
+                if os.readlink(process / "cwd").startswith(str(self.home)):
                     found[int(process.name)] = (process / "cmdline").read_text()
         return found
+
+    def listening_addresses(self):
+        sockets = set()
+        for pid in self.process.pid, *self.descendants():
+            with suppress(OSError):
+                for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+                    with suppress(OSError):
+                        sockets.add(os.readlink(descriptor))
+        tables = Path("/proc/net").glob("tcp*")
+        rows = [line.split() for table in tables for line in table.read_text().splitlines()]
+        return [row[1].partition(":")[0] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets]
+
+
+class DemoCommand(StackCommand):
+    def __init__(self, program, folder, *flags, env=()):
+        (folder / "tmp").mkdir()
+        super().__init__([program, "demo", *flags], folder, folder / "tmp", {"TMPDIR": folder / "tmp", **dict(env)})
