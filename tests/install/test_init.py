@@ -225,7 +225,7 @@ def test_a_test_notification_reaches_each_address_once(site, inbox):
     login = "--smtp-user=monitor", f"--smtp-password-file={site / 'password'}"
     result = init(site, f"--slack-webhook-file={site / 'webhook'}", *mail, *login, "--test-notification")
     assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout.count("with no line end") == 2
+    assert result.stdout.count("For an Alertmanager of your own") == 2
     assert result.stdout.endswith("Sent a test notification by email and slack.\n")
     assert ["A test from gpuwarden" in message for message in inbox.chat] == [True]
     assert [(mail.rcpt_tos, b"Nothing is wrong" in mail.content) for mail in inbox.mail] == [

@@ -1,6 +1,7 @@
 """`gpuwarden init`: writes a site's folder, for servers that you run yourself."""
 
 import argparse
+import codecs
 from pathlib import Path
 
 from gpuwarden.commands import site_options
@@ -22,10 +23,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     site = site_options.open_site(options)
     site_options.refresh(site, if_edited="Make that change by hand.")
-    for file in filter(None, (options.slack_webhook_file, options.smtp_password_file)):
-        content = Path(file).read_bytes()
-        if (content.strip() if file == options.slack_webhook_file else content) != read_secret(file).strip().encode():
-            say(f"Unless you use `up`, save {file} with no line end or byte order mark: Alertmanager may send those.")
+    # Alertmanager reads these files itself. Release 0.25 strips white space from a webhook, but not from a password.
+    if (file := options.slack_webhook_file) and Path(file).read_bytes().startswith(codecs.BOM_UTF8):
+        say(f"For an Alertmanager of your own, save {file} without a byte order mark.")
+    if (file := options.smtp_password_file) and Path(file).read_bytes() != read_secret(file).encode():
+        say(f"For an Alertmanager of your own, save {file} without a line end or byte order mark.")
     if site.is_new:
         _list_next_steps(site)
     if options.test_notification:

@@ -43,7 +43,7 @@ def usable(folder: Path, options: Options) -> dict[str, Any]:
             for receiver in config["receivers"]:
                 if kind in by_name.get(receiver["name"], ()):
                     receiver[kind] = by_name[receiver["name"]][kind]
-    # Alertmanager would send a byte order mark, and before 0.27 the end of the line, as part of a secret.
+    # Alertmanager would take a byte order mark, or the line end after a password, for part of the secret.
     for key, read in ("slack_api_url", read_webhook), ("smtp_auth_password", read_secret):
         if file := config["global"].pop(f"{key}_file", None):
             config["global"][key] = read(str(folder / file))
