@@ -130,7 +130,9 @@ def test_a_released_folder_watches_other_hosts_from_one_without_gpus(
     hosts = f"127.0.0.1:{node.port}", f"127.0.0.1:{free_port()}"
     node.after(0)
 
-    with up(released_site, simulate(), f"--hosts={','.join(hosts)}", prometheus="prometheus3") as stack:
+    flags = f"--hosts={','.join(hosts)}", "--test-notification"
+    with up(released_site, simulate(), *flags, prometheus="prometheus3") as stack:
+        stack.shows("FIRING GPUTestNotification on lab1")
         output = stack.shows("Hosts that answer: 1 of 2", "FIRING GPUExclusiveModeViolation", "started grafana again")
         assert "this host has no NVIDIA GPU" in output and "grafana ended with status 1: out of order" in output
         assert scraped(ports) == {hosts[0]: 1, hosts[1]: 0}

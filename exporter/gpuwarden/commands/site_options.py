@@ -18,7 +18,7 @@ _SHARED = {
         "policy_file": ("FILE", "for the exporter of `up` (default: the host's policy, else DIR/policy.yml)"),
     },
     "notifications": {
-        "slack_webhook_file": ("FILE", "holds the address of an incoming webhook of Slack or Mattermost"),
+        "slack_webhook_file": ("FILE", "holds the address of a Slack incoming webhook"),
         "smtp_server": ("HOST[:PORT]", "the mail server (default port: 25, or 587 with --smtp-user)"),
         "mail_to": ("ADDRESS", "the administrators' addresses, with commas between"),
         "mail_domain": ("DOMAIN", "also mail USER@DOMAIN about that user's own processes and jobs"),

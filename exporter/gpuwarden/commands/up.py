@@ -82,6 +82,10 @@ def _introduce(stack: HostStack) -> None:
 
 
 def _test_notifications(stack: HostStack) -> None:
+    if not stack.channels:
+        trial_notification.post_alert(stack.address("alertmanager"))
+        terminal.say("A test notification will appear here, after the wait that every alert has.")
+        return
     try:
         trial_notification.send(stack.folder, stack.site.additions(channels.FILE))
     except GpuwardenError as error:  # a chat service that is down is no reason to stop watching

@@ -61,8 +61,8 @@ def read_secret(file: str) -> str:
         raise ConfigError(f"{file}: {error.strerror}") from None
     except UnicodeError:
         raise ConfigError(f"{file}: not UTF-8 text") from None
-    secret = text.strip("\n")
-    if not secret.strip() or not secret.isprintable() or len(text) > 4096:
+    secret = "\n".join(line for line in text.split("\n") if line.strip())
+    if not secret or not secret.isprintable() or len(text) > 4096:
         raise ConfigError(f"{file}: must hold the secret alone, on one line of at most 4096 characters")
     return secret
 

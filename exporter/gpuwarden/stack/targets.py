@@ -25,7 +25,7 @@ def read(folder: Path, alertmanager: str, hosts: Sequence[str]) -> dict[str, Any
     config = config_text.read(folder / FILE)
     listed = {target for group in _scraped(config) for target in group["targets"]}
     if lacking := [host for host in hosts if host not in listed]:
-        _our_groups(config).append({"targets": lacking})
+        _our_job(config).setdefault("static_configs", []).append({"targets": lacking})
     alerting = config.setdefault("alerting", {})
     if not alerting.get("alertmanagers"):
         alerting["alertmanagers"] = [{"static_configs": [{"targets": [alertmanager]}]}]
@@ -39,12 +39,13 @@ def use_local_exporter(config: dict[str, Any], address: str) -> None:
     name = hostname().lower()
     names, ports = (*LOOPBACK_NAMES, name, name.partition(".")[0]), (PORT, address.rpartition(":")[2])
     aliases = {f"{name}:{port}" for name in names for port in ports}
-    listing = [group for group in _scraped(config) if aliases & set(group["targets"])]
-    # The job may be set to TLS for other hosts.
-    labels = {"instance": hostname(), **(listing[0].get("labels", {}) if listing else {}), "__scheme__": "http"}
+    jobs = config.get("scrape_configs", ())
+    listings = [(job, group) for job in jobs for group in _groups([job]) if aliases & set(group["targets"])]
+    job, group = listings[0] if listings else (_our_job(config), {})
     for target in aliases:
         remove(config, target)
-    _our_groups(config).append({"targets": [address], "labels": labels})
+    labels = {"instance": hostname(), **group.get("labels", {}), "__scheme__": "http"}  # the job may use TLS
+    job.setdefault("static_configs", []).append({"targets": [address], "labels": labels})
 
 
 def remove(config: dict[str, Any], target: str) -> None:
@@ -63,10 +64,8 @@ def _groups(jobs: Sequence[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         yield group
 
 
-def _our_groups(config: dict[str, Any]) -> list[dict[str, Any]]:
-    jobs = config.setdefault("scrape_configs", [])
-    if not (ours := [job for job in jobs if job["job_name"].startswith("gpuwarden")]):
-        ours = [{"job_name": "gpuwarden"}]
-        jobs += ours
-    groups: list[dict[str, Any]] = ours[0].setdefault("static_configs", [])
-    return groups
+def _our_job(config: dict[str, Any]) -> dict[str, Any]:
+    jobs: list[dict[str, Any]] = config.setdefault("scrape_configs", [])
+    if not any(job["job_name"].startswith("gpuwarden") for job in jobs):
+        jobs.append({"job_name": "gpuwarden"})
+    return next(job for job in jobs if job["job_name"].startswith("gpuwarden"))

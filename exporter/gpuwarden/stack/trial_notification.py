@@ -40,7 +40,7 @@ def send(folder: Path, additions: Options) -> None:
         flags = "--cluster.listen-address=", "--log.level=debug", "--log.format=json"
         programs.start("alertmanager", [program, *places, *flags])
         programs.wait_until(lambda: answers(f"http://{address}/-/ready"), "alertmanager")
-        _post_alert(address)
+        post_alert(address)
         _await_deliveries(programs, count)
     terminal.say(f"Sent a test notification by {' and '.join(channels.names(config))}.")
 
@@ -57,7 +57,7 @@ def _one_of_each(config: dict[str, Any]) -> dict[str, list[Any]]:
     return {kind: list(distinct.values()) for kind, distinct in found.items()}
 
 
-def _post_alert(address: str) -> None:
+def post_alert(address: str) -> None:
     alert = {
         "labels": {"alertname": "GPUTestNotification", "severity": "info", "instance": printable(hostname())},
         "annotations": {"summary": "A test from gpuwarden", "description": "Notifications work. Nothing is wrong."},
