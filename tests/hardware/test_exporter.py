@@ -169,9 +169,9 @@ def test_a_copy_is_work_and_its_rate_and_energy_are_right(serve, load):
 
 def test_mean_utilization_follows_a_bursty_load(serve, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
-    from load import BurstyLoad
+    from load import Load
 
-    with closing(BurstyLoad()) as bursts:
+    with closing(Load("bursty")) as bursts:
         assert bursts.running
         exporter = serve(None, "--collector.interval=10s")
         scrapes = [exporter.after(0) for _ in range(4)]
