@@ -139,10 +139,10 @@ class UsageReader:
         for _ in range(2):  # roughly, and then within that step
             times = period.times(2000)
             found = self.prometheus.query_range(f"group(last_over_time({series}[{times.step}s]))", times)
-            if not (seen := [time for _, values in found for time in values]):
-                break
-            first = min(seen)
-            period = Period(max(period.start, first - times.step), first)
+            first = min((time for _, values in found for time in values), default=first)
+            # VictoriaMetrics leaves a point out if it is seconds old, so the last step is worth a second look.
+            end = period.end if first is None else first
+            period = Period(max(period.start, end - times.step), end)
         return first
 
 
