@@ -10,8 +10,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 
 from gpuwarden import __version__
-from gpuwarden.cluster.prometheus import PrometheusClient
-from gpuwarden.commands import arguments
+from gpuwarden.commands import arguments, prometheus_options
 from gpuwarden.enforce import loop
 from gpuwarden.enforce.cases import Domain
 from gpuwarden.enforce.enforcer import Enforcer
@@ -55,6 +54,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--cluster", metavar="NAME", help="the `cluster` label of this Slurm's nodes, if Prometheus has several")
     add("--web.listen-address", dest="address", help="for the enforcer's metrics (default: 127.0.0.1:10401)")
     add("--web.config.file", dest="web_file", metavar="FILE", help="TLS and passwords, as for `serve`")
+    prometheus_options.add_access(parser)
 
 
 def main(options: Namespace) -> int:
@@ -93,7 +93,7 @@ def _local(
 
 
 def _slurm(options: Namespace, machine: Machine, stack: ExitStack) -> tuple[Domain, Callable[[Report], None]]:
-    prometheus = PrometheusClient(options.prometheus)
+    prometheus = prometheus_options.connect(options)
     if missing := [program for program in PROGRAMS if not shutil.which(program)]:
         raise ConfigError(f"--prometheus needs Slurm's commands, and {missing[0]} is not on the PATH")
     page = stack.enter_context(closing(loop.MetricsPage(options.address or "127.0.0.1:10401", options.web_file)))
