@@ -8,8 +8,12 @@
 #
 # An alert's condition ends at `unless on () site:`. The lines after that keep a firing alert as it is, with a value of
 # -1, while its host or GPU cannot be seen: its series vanish then, which must not read as an all-clear.
+#
+# A group runs only as often as its alerts need, and at least every 2 minutes, so that ALERTS outlasts one missed
+# evaluation. A wait (`for`) lasts until the next evaluation after it ends.
 groups:
   - name: gpuwarden-policy
+    interval: 1m
     rules:
       # The right side is how many holders are allowed: 0 or 1, by the stricter of the mode and the policy.
       - alert: GPUExclusiveModeViolation
@@ -145,6 +149,7 @@ groups:
           runbook_url: docs/runbooks/GPUPolicyReloadFailed.md
 
   - name: gpuwarden-runaways
+    interval: 2m # these take many minutes or hours to come about
     rules:
       # An alert about a process takes its job or pod from gpuwarden_process_info. topk picks one such series, since a
       # process can have two for a while.
@@ -320,11 +325,21 @@ groups:
           runbook_url: docs/runbooks/GPUJobIdle.md
 
       # One alert for all of a job's GPUs on a host. An idle job has its own alert, and gets no second one.
+      # The value is busy / (busy + wasted), written so as to read each counter once. A difference is far cheaper than
+      # increase() over so long a range, and is absent for a job that is younger than that.
       - alert: GPUJobUnderused
         expr: |
           (
-            job:gpuwarden_busy_seconds:increase3h
-            / (job:gpuwarden_busy_seconds:increase3h + job:gpuwarden_wasted_seconds:increase3h > 0)
+            1 / (
+              1 + sum without (gpu, uuid) (
+                last_over_time(gpuwarden_job_wasted_seconds_total[2m])
+                - last_over_time(gpuwarden_job_wasted_seconds_total[2m] offset 3h) >= 0
+              )
+              / sum without (gpu, uuid) (
+                last_over_time(gpuwarden_job_busy_seconds_total[2m])
+                - last_over_time(gpuwarden_job_busy_seconds_total[2m] offset 3h) >= 0
+              )
+            )
             < scalar(max(site:gpuwarden_alert:threshold{alert="GPUJobUnderused"}) or vector(0.05))
           )
           * on (cluster, job, instance, job_id) group_left (system_account)
@@ -375,8 +390,33 @@ groups:
           host: *host
           runbook_url: docs/runbooks/GPUMemoryOrphaned.md
 
-      # The next three are what `gpuwarden enforce` has to say. The label `at` makes each warning an alert of its own.
-      # They stand only while the target is down, since the enforcer for Slurm has no driver.
+      - alert: GPUProcessesHidden
+        expr: |
+          count without (gpu, uuid) (
+            gpuwarden_device_up == 1 unless gpuwarden_holders
+            unless ignoring (reason) gpuwarden_unfit
+          )
+          unless on () site:gpuwarden_alert:off{alert="GPUProcessesHidden"}
+          or -max without (alertname, alertstate, severity)
+          (ALERTS{alertname="GPUProcessesHidden", alertstate="firing"})
+          and on (cluster, job, instance) (up unless gpuwarden_driver_up == 1)
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: The exporter cannot see who uses a host's GPUs
+          description: >-
+            {{ if lt $value 0.0 }}This was so when last seen on {{ $labels.instance }}.{{ else }}The exporter on
+            {{ $labels.instance }} cannot list the processes on {{ $value }} of its GPUs, so the policy and runaway
+            alerts are blind there. Run it in the host's PID namespace (`--pid=host`, or `hostPID`).{{ end }}
+          host: *host
+          runbook_url: docs/runbooks/GPUProcessesHidden.md
+
+  # What `gpuwarden enforce` has to say. These run at the server's own interval, since an owner's grace is running.
+  # They stand only while the target is down, since the enforcer for Slurm has no driver.
+  - name: gpuwarden-enforcer
+    rules:
+      # The label `at` makes each warning an alert of its own.
       - alert: GPUEnforcerWillEnd
         expr: |
           gpuwarden_enforcer_due_timestamp_seconds{dry_run=""}
@@ -440,29 +480,8 @@ groups:
           runbook_url: docs/runbooks/GPUEnforcerPaused.md
 
   - name: gpuwarden-availability
+    interval: 30s
     rules:
-      - alert: GPUProcessesHidden
-        expr: |
-          count without (gpu, uuid) (
-            gpuwarden_device_up == 1 unless gpuwarden_holders
-            unless ignoring (reason) gpuwarden_unfit
-          )
-          unless on () site:gpuwarden_alert:off{alert="GPUProcessesHidden"}
-          or -max without (alertname, alertstate, severity)
-          (ALERTS{alertname="GPUProcessesHidden", alertstate="firing"})
-          and on (cluster, job, instance) (up unless gpuwarden_driver_up == 1)
-        for: 30m
-        labels:
-          severity: warning
-        annotations:
-          summary: The exporter cannot see who uses a host's GPUs
-          description: >-
-            {{ if lt $value 0.0 }}This was so when last seen on {{ $labels.instance }}.{{ else }}The exporter on
-            {{ $labels.instance }} cannot list the processes on {{ $value }} of its GPUs, so the policy and runaway
-            alerts are blind there. Run it in the host's PID namespace (`--pid=host`, or `hostPID`).{{ end }}
-          host: *host
-          runbook_url: docs/runbooks/GPUProcessesHidden.md
-
       - alert: GPULost
         expr: |
           gpuwarden_device_up == 0 and ignoring (gpu, uuid) gpuwarden_driver_up == 1
@@ -481,11 +500,14 @@ groups:
           runbook_url: docs/runbooks/GPULost.md
 
       # A GPU that is gone after a reboot leaves no gpuwarden_device_up to be 0. The value is how many are missing.
+      # It counts for itself, since the recorded count may be a minute old.
       - alert: GPUMissing
         expr: |
           (gpuwarden_driver_up == 1)
           * on (cluster, instance) group_left () (
-            last_over_time(instance:gpuwarden_gpus:max7d[1h]) - instance:gpuwarden_gpus:count > 0
+            last_over_time(instance:gpuwarden_gpus:max7d[1h])
+            - max by (cluster, instance) (count without (gpu, uuid) (gpuwarden_device_up) or 0 * gpuwarden_driver_up)
+            > 0
           )
           unless on () site:gpuwarden_alert:off{alert="GPUMissing"}
           or -max without (alertname, alertstate, severity) (ALERTS{alertname="GPUMissing", alertstate="firing"})
@@ -659,25 +681,6 @@ groups:
           host: *host
           runbook_url: docs/runbooks/GPUXidApplicationFault.md
 
-      # Many hosts keep the log from ordinary users, and the driver still reports most Xids, so this is no warning.
-      - alert: GPUKernelLogUnreadable
-        expr: |
-          gpuwarden_kernel_log_readable == 0
-          unless on () site:gpuwarden_alert:off{alert="GPUKernelLogUnreadable"}
-          or -max without (alertname, alertstate, severity)
-          (ALERTS{alertname="GPUKernelLogUnreadable", alertstate="firing"})
-          and on (cluster, job, instance) (up unless gpuwarden_driver_up == 1)
-        for: 6h
-        labels:
-          severity: info
-        annotations:
-          summary: The exporter cannot read the kernel's log
-          description: >-
-            The exporter on {{ $labels.instance }} cannot read /dev/kmsg, so it misses the Xids that only the kernel
-            reports, such as those of a stuck GPU. Give it CAP_SYSLOG and access to that device.
-          host: *host
-          runbook_url: docs/runbooks/GPUKernelLogUnreadable.md
-
       # The count restarts with the driver, so the reset that cures the fault also ends the alert.
       - alert: GPUUncorrectableECCErrors
         expr: |
@@ -700,27 +703,6 @@ groups:
           host: *host
           runbook_url: docs/runbooks/GPUUncorrectableECCErrors.md
 
-      - alert: GPURowRemapPending
-        expr: |
-          gpuwarden_row_remap_pending == 1
-          unless on () site:gpuwarden_alert:off{alert="GPURowRemapPending"}
-          or -max without (alertname, alertstate, severity)
-          (ALERTS{alertname="GPURowRemapPending", alertstate="firing"})
-          and on (cluster, job, instance) (up unless gpuwarden_driver_up == 1)
-          or -max without (alertname, alertstate, severity)
-          (ALERTS{alertname="GPURowRemapPending", alertstate="firing"})
-          and on (cluster, job, instance, gpu) gpuwarden_device_up == 0
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: A GPU needs a reset to replace a bad memory row
-          description: >-
-            GPU {{ $labels.gpu }} on {{ $labels.instance }} has found a bad memory row, and will use a spare only after
-            a reset. Drain and reset it.
-          host: *host
-          runbook_url: docs/runbooks/GPURowRemapPending.md
-
       - alert: GPURowRemapFailed
         expr: |
           gpuwarden_row_remap_failed == 1
@@ -738,27 +720,6 @@ groups:
             of service, and ask the vendor for a replacement.
           host: *host
           runbook_url: docs/runbooks/GPURowRemapFailed.md
-
-      - alert: GPURetiredPagesPending
-        expr: |
-          gpuwarden_retired_pages_pending > 0
-          unless on () site:gpuwarden_alert:off{alert="GPURetiredPagesPending"}
-          or -max without (alertname, alertstate, severity)
-          (ALERTS{alertname="GPURetiredPagesPending", alertstate="firing"})
-          and on (cluster, job, instance) (up unless gpuwarden_driver_up == 1)
-          or -max without (alertname, alertstate, severity)
-          (ALERTS{alertname="GPURetiredPagesPending", alertstate="firing"})
-          and on (cluster, job, instance, gpu) gpuwarden_device_up == 0
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: A GPU needs a reset to retire a bad memory page
-          description: >-
-            GPU {{ $labels.gpu }} on {{ $labels.instance }} has found a bad memory page, which stays in use until the
-            driver reloads. Drain it, and reset it or reboot.
-          host: *host
-          runbook_url: docs/runbooks/GPURetiredPagesPending.md
 
       - alert: GPURecoveryActionRequired
         expr: |
@@ -820,6 +781,70 @@ groups:
           host: *host
           runbook_url: docs/runbooks/GPUFabricNotReady.md
 
+  - name: gpuwarden-hardware
+    interval: 2m # none of these pages, and each waits 5 minutes or more
+    rules:
+      # Many hosts keep the log from ordinary users, and the driver still reports most Xids, so this is no warning.
+      - alert: GPUKernelLogUnreadable
+        expr: |
+          gpuwarden_kernel_log_readable == 0
+          unless on () site:gpuwarden_alert:off{alert="GPUKernelLogUnreadable"}
+          or -max without (alertname, alertstate, severity)
+          (ALERTS{alertname="GPUKernelLogUnreadable", alertstate="firing"})
+          and on (cluster, job, instance) (up unless gpuwarden_driver_up == 1)
+        for: 6h
+        labels:
+          severity: info
+        annotations:
+          summary: The exporter cannot read the kernel's log
+          description: >-
+            The exporter on {{ $labels.instance }} cannot read /dev/kmsg, so it misses the Xids that only the kernel
+            reports, such as those of a stuck GPU. Give it CAP_SYSLOG and access to that device.
+          host: *host
+          runbook_url: docs/runbooks/GPUKernelLogUnreadable.md
+
+      - alert: GPURowRemapPending
+        expr: |
+          gpuwarden_row_remap_pending == 1
+          unless on () site:gpuwarden_alert:off{alert="GPURowRemapPending"}
+          or -max without (alertname, alertstate, severity)
+          (ALERTS{alertname="GPURowRemapPending", alertstate="firing"})
+          and on (cluster, job, instance) (up unless gpuwarden_driver_up == 1)
+          or -max without (alertname, alertstate, severity)
+          (ALERTS{alertname="GPURowRemapPending", alertstate="firing"})
+          and on (cluster, job, instance, gpu) gpuwarden_device_up == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A GPU needs a reset to replace a bad memory row
+          description: >-
+            GPU {{ $labels.gpu }} on {{ $labels.instance }} has found a bad memory row, and will use a spare only after
+            a reset. Drain and reset it.
+          host: *host
+          runbook_url: docs/runbooks/GPURowRemapPending.md
+
+      - alert: GPURetiredPagesPending
+        expr: |
+          gpuwarden_retired_pages_pending > 0
+          unless on () site:gpuwarden_alert:off{alert="GPURetiredPagesPending"}
+          or -max without (alertname, alertstate, severity)
+          (ALERTS{alertname="GPURetiredPagesPending", alertstate="firing"})
+          and on (cluster, job, instance) (up unless gpuwarden_driver_up == 1)
+          or -max without (alertname, alertstate, severity)
+          (ALERTS{alertname="GPURetiredPagesPending", alertstate="firing"})
+          and on (cluster, job, instance, gpu) gpuwarden_device_up == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A GPU needs a reset to retire a bad memory page
+          description: >-
+            GPU {{ $labels.gpu }} on {{ $labels.instance }} has found a bad memory page, which stays in use until the
+            driver reloads. Drain it, and reset it or reboot.
+          host: *host
+          runbook_url: docs/runbooks/GPURetiredPagesPending.md
+
       # The wait is longer than the range, so that one bad spell is not enough. A driver that stays down is
       # GPUDriverDown's.
       - alert: GPUDriverUnstable
@@ -876,9 +901,6 @@ groups:
           host: *host
           runbook_url: docs/runbooks/GPUReadingFailing.md
 
-  - name: gpuwarden-hardware
-    interval: 1m
-    rules:
       # The slowdown alerts average the flags, which flicker; older drivers have no counters for the hardware reasons.
       # There is no alert for the power cap, which is normal on a busy card.
       - alert: GPUThermalSlowdown

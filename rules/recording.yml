@@ -4,8 +4,11 @@
 # dropped by an inner `max by` or `min by`, so a GPU that two jobs scrape is counted once.
 # Rules read the results of those above them, so keep each group whole and in order. A result from another group may
 # be one evaluation old. No group has over 20 rules, which is Mimir's default limit.
+# A group runs only as often as its meaning needs. Results that are read without a range need an interval of 2 minutes
+# or less, so that they outlast one missed evaluation: Prometheus looks back 5 minutes for a sample.
 groups:
   - name: gpuwarden-hosts
+    interval: 1m
     rules:
       # Counted in each target first, because a lost GPU may have no UUID, or an index that another has taken over.
       # A working driver that lists no GPU makes it 0. A host that should answer and does not keeps its last count, so
@@ -29,6 +32,8 @@ groups:
         expr: count by (cluster, instance) (group by (cluster, instance, gpu) (gpuwarden_unfit))
       - record: instance:gpuwarden_gpus_in_jobs:count
         expr: count by (cluster, instance) (group by (cluster, instance, gpu) (gpuwarden_job_info))
+      - record: instance:gpuwarden_slots:sum
+        expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_slots))
       - record: instance:gpuwarden_power_watts:sum
         expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_power_watts))
       - record: instance:gpuwarden_temperature_celsius:max
@@ -60,12 +65,33 @@ groups:
         expr: |
           sum by (cluster) (instance:gpuwarden_gpus_unfit:count / instance:gpuwarden_names:count)
           or 0 * cluster:gpuwarden_gpus:count
+      - record: cluster:gpuwarden_slots:sum
+        expr: sum by (cluster) (instance:gpuwarden_slots:sum / instance:gpuwarden_names:count)
       - record: cluster:gpuwarden_power_watts:sum
         expr: sum by (cluster) (instance:gpuwarden_power_watts:sum / instance:gpuwarden_names:count)
       - record: cluster:gpuwarden_temperature_celsius:max
         expr: max by (cluster) (instance:gpuwarden_temperature_celsius:max)
 
-  # The coldest GPU is here so that it follows the free slots within one evaluation.
+      # The coldest of all GPUs. The rules for the coldest free one, below, explain the ranks and the ties.
+      - record: instance:gpuwarden_temperature_rank:coldest
+        expr: |
+          bottomk by (cluster, instance) (1,
+            min by (cluster, instance, gpu, uuid) (gpuwarden_temperature_celsius + gpuwarden_device_index / 1e6)
+          )
+      - record: instance:gpuwarden_temperature_celsius:coldest
+        expr: round(instance:gpuwarden_temperature_rank:coldest, 0.001)
+      - record: cluster:gpuwarden_temperature_celsius:coldest
+        expr: |
+          round(
+            bottomk by (cluster) (1,
+              instance:gpuwarden_temperature_rank:coldest - 1e-7
+                and cluster:gpuwarden_temperature_celsius:coldest
+              or instance:gpuwarden_temperature_rank:coldest
+            ),
+            0.001
+          )
+
+  # People choose a GPU from these, so they run at the server's own interval. Keep anything else out of this group.
   - name: gpuwarden-slots
     rules:
       # Exists while a GPU has a free slot. When two jobs disagree, the slot is taken.
@@ -73,8 +99,6 @@ groups:
         expr: |
           min by (cluster, instance, gpu, uuid) (gpuwarden_slots - gpuwarden_slots_occupied) > 0
           unless on (cluster, instance, gpu, uuid) gpuwarden_policy_compute_mode{mode="prohibited"}
-      - record: instance:gpuwarden_slots:sum
-        expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_slots))
       - record: instance:gpuwarden_slots_occupied:sum
         expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_slots_occupied))
       - record: instance:gpuwarden_slots_free:sum
@@ -85,8 +109,6 @@ groups:
           instance:gpuwarden_slots_occupied:sum
           / (instance:gpuwarden_slots_occupied:sum + instance:gpuwarden_slots_free:sum > 0)
 
-      - record: cluster:gpuwarden_slots:sum
-        expr: sum by (cluster) (instance:gpuwarden_slots:sum / instance:gpuwarden_names:count)
       - record: cluster:gpuwarden_slots_occupied:sum
         expr: sum by (cluster) (instance:gpuwarden_slots_occupied:sum / instance:gpuwarden_names:count)
       - record: cluster:gpuwarden_slots_free:sum
@@ -98,37 +120,20 @@ groups:
 
       # A rank is the temperature plus a millionth of the index, so that the lowest index wins a tie.
       # Rounding it gives the temperature back. A GPU that is down has no temperature, and so no rank.
-      - record: instance:gpuwarden_temperature_rank:coldest
-        expr: |
-          bottomk by (cluster, instance) (1,
-            min by (cluster, instance, gpu, uuid) (gpuwarden_temperature_celsius + gpuwarden_device_index / 1e6)
-          )
       # A small card, such as a display adapter, counts 1000 more, so that it is offered last.
       - record: instance:gpuwarden_temperature_rank:coldest_free
         expr: |
           bottomk by (cluster, instance) (1,
             min by (cluster, instance, gpu, uuid) (
-              gpuwarden_temperature_celsius
-              + (1e9 * gpuwarden_undersized + gpuwarden_device_index or gpuwarden_device_index) / 1e6
+              (gpuwarden_temperature_celsius and on (cluster, instance, gpu, uuid) gpu:gpuwarden_slots_free:min)
+              + gpuwarden_device_index / 1e6
             )
-            and gpu:gpuwarden_slots_free:min
+            + (1000 * max by (cluster, instance, gpu, uuid) (gpuwarden_undersized) or 0 * gpu:gpuwarden_slots_free:min)
           )
-      - record: instance:gpuwarden_temperature_celsius:coldest
-        expr: round(instance:gpuwarden_temperature_rank:coldest, 0.001)
       - record: instance:gpuwarden_temperature_celsius:coldest_free
         expr: round(instance:gpuwarden_temperature_rank:coldest_free % 1000, 0.001)
-      # Hosts can tie on the index too, and PromQL cannot order their names. So each rule reads its own last result,
+      # Hosts can tie on the index too, and PromQL cannot order their names. So the rule reads its own last result,
       # and gives that GPU a head start too small to beat anything but an equal.
-      - record: cluster:gpuwarden_temperature_celsius:coldest
-        expr: |
-          round(
-            bottomk by (cluster) (1,
-              instance:gpuwarden_temperature_rank:coldest - 1e-7
-                and cluster:gpuwarden_temperature_celsius:coldest
-              or instance:gpuwarden_temperature_rank:coldest
-            ),
-            0.001
-          )
       - record: cluster:gpuwarden_temperature_celsius:coldest_free
         expr: |
           round(
@@ -141,6 +146,7 @@ groups:
           )
 
   - name: gpuwarden-usage
+    interval: 1m
     rules:
       - record: gpu:gpuwarden_utilization:ratio_rate5m
         expr: |
@@ -183,6 +189,7 @@ groups:
   # rate() misses what a counter held when first scraped, which is all of a short first job. So for its first 5 minutes,
   # a counter is taken to have risen from 0, if its host was being watched before. Otherwise it may hold months.
   - name: gpuwarden-users
+    interval: 1m
     rules:
       - record: user:gpuwarden_held_seconds:rate5m
         expr: |
@@ -254,8 +261,9 @@ groups:
             last_over_time({__name__=~"gpuwarden_((user|service|job)_.+_total|driver_up)"}[10m]),
             "counter", "$1", "__name__", "gpuwarden_(.+)"
           ))
-      # In turn: a counter rose; it began again from 0 (a small fall is only a restart from a saved state); or it is
-      # new on a host that was being watched. On any other host, a new counter may hold months.
+      # Each counter, less its last checkpoint. It is less 0 instead if it began again (it fell by over half: a small
+      # fall is only a restart from a saved state), or if it is new on a host that was being watched. On any other
+      # host, a new counter may hold months. Twelve hours of checkpoints are slow to read, so they are read only once.
       # Zeros are left out, to be quick to read, but for services: nothing else would tell idle from unknown.
       # The offset hides the checkpoint that has just been taken. After a restart, names may not have been counted yet.
       - record: instance:gpuwarden_usage:increase
@@ -265,27 +273,22 @@ groups:
               last_over_time({__name__=~"gpuwarden_(user|service|job)_.+_total"}[10m]),
               "counter", "$1", "__name__", "gpuwarden_(.+)"
             ))
-            - max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (
-              last_over_time(instance:gpuwarden_usage:checkpoint[12h] offset 1s)
-            ) > 0
-            or
-            max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (label_replace(
-              last_over_time({__name__=~"gpuwarden_(user|service|job)_.+_total"}[10m]),
-              "counter", "$1", "__name__", "gpuwarden_(.+)"
-            ))
-            < max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (
-              last_over_time(instance:gpuwarden_usage:checkpoint[12h] offset 1s)
-            ) / 2
-            or
-            max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (label_replace(
-              last_over_time({__name__=~"gpuwarden_(user|service|job)_.+_total"}[10m]),
-              "counter", "$1", "__name__", "gpuwarden_(.+)"
-            ))
-            unless max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (
-              last_over_time(instance:gpuwarden_usage:checkpoint[12h] offset 1s)
+            - (
+              max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (
+                last_over_time(instance:gpuwarden_usage:checkpoint[12h] offset 1s)
+              )
+              <= 2 * max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (label_replace(
+                last_over_time({__name__=~"gpuwarden_(user|service|job)_.+_total"}[10m]),
+                "counter", "$1", "__name__", "gpuwarden_(.+)"
+              ))
+              or 0 * max by (cluster, instance, counter, uuid, job_id, scheduler, account, user, unit) (label_replace(
+                last_over_time({__name__=~"gpuwarden_(user|service|job)_.+_total"}[10m]),
+                "counter", "$1", "__name__", "gpuwarden_(.+)"
+              ))
+              and on (cluster, instance)
+              last_over_time(instance:gpuwarden_usage:checkpoint{counter="driver_up"}[12h] offset 1s)
             )
-            and on (cluster, instance)
-            last_over_time(instance:gpuwarden_usage:checkpoint{counter="driver_up"}[12h] offset 1s)
+            > 0
             or
             0 * max by (cluster, instance, counter, user, unit) (
               last_over_time(instance:gpuwarden_usage:checkpoint{counter="service_busy_seconds_total"}[10m])
@@ -302,14 +305,17 @@ groups:
             group by (cluster, instance, uuid, name) (last_over_time(gpuwarden_device_info[2m]))
             and on (cluster, instance, uuid) last_over_time(gpuwarden_device_up[2m]) == 1
           )
-          / on (cluster, instance) group_left () max by (cluster, instance) (instance:gpuwarden_names:max5m)
+          / on (cluster, instance) group_left () (
+            max by (cluster, instance) (instance:gpuwarden_names:max5m)
+            or group by (cluster, instance) (last_over_time(gpuwarden_driver_up[2m]))
+          )
       - record: instance:gpuwarden_slots_free:checkpoint
         expr: max by (cluster, instance) (last_over_time(instance:gpuwarden_slots_free:sum[2m]))
 
   # What the alerts need to know about the recent past. Reading hours of raw samples for every GPU would be slow, so
-  # these are written once a minute, and some only while there is something to say.
+  # these are written every 2 minutes, and some only while there is something to say.
   - name: gpuwarden-changes
-    interval: 1m
+    interval: 2m
     rules:
       # NVML's number for the mode, where no policy sets one. By UUID, which is all that a reboot is sure to keep.
       - record: uuid:gpuwarden_compute_mode:code
@@ -339,21 +345,6 @@ groups:
       # The number of links that a GPU had. Exists for a day after it loses one.
       - record: uuid:gpuwarden_nvlinks_up:before
         expr: max_over_time(uuid:gpuwarden_nvlinks_up:seen[1d]) > uuid:gpuwarden_nvlinks_up:sum
-      # Of a job that has had its GPUs for 3 hours. A difference is far cheaper than increase() over so long a range.
-      - record: job:gpuwarden_busy_seconds:increase3h
-        expr: |
-          sum without (gpu, uuid) (
-            last_over_time(gpuwarden_job_busy_seconds_total[2m])
-            - last_over_time(gpuwarden_job_busy_seconds_total[2m] offset 3h)
-            >= 0
-          )
-      - record: job:gpuwarden_wasted_seconds:increase3h
-        expr: |
-          sum without (gpu, uuid) (
-            last_over_time(gpuwarden_job_wasted_seconds_total[2m])
-            - last_over_time(gpuwarden_job_wasted_seconds_total[2m] offset 3h)
-            >= 0
-          )
 
   # What there used to be. Days at this interval are cheap to read, and outlast an outage of Prometheus itself.
   # The interval is longer than Prometheus looks back for a sample, so read these with a range.

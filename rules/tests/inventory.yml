@@ -11,6 +11,7 @@ group_eval_order:
   - gpuwarden-inventory
   - gpuwarden-policy
   - gpuwarden-runaways
+  - gpuwarden-enforcer
   - gpuwarden-availability
   - gpuwarden-faults
   - gpuwarden-hardware
@@ -225,14 +226,3 @@ tests:
                 what it waits for, or ask for fewer or smaller GPUs.
               host: a
               runbook_url: docs/runbooks/GPUJobUnderused.md
-    promql_expr_test:
-      - {expr: 'job:gpuwarden_busy_seconds:increase3h', eval_time: 179m, exp_samples: []}
-      - expr: job:gpuwarden_busy_seconds:increase3h{job_id="12"}
-        eval_time: 180m
-        exp_samples:
-          - {labels: 'job:gpuwarden_busy_seconds:increase3h{instance="a",job_id="12",user="ada",scheduler="slurm",account="lab"}', value: 540}
-      - {expr: 'job:gpuwarden_wasted_seconds:increase3h', eval_time: 179m, exp_samples: []}
-      - expr: job:gpuwarden_wasted_seconds:increase3h{job_id="12"}
-        eval_time: 180m
-        exp_samples:
-          - {labels: 'job:gpuwarden_wasted_seconds:increase3h{instance="a",job_id="12",user="ada",scheduler="slurm",account="lab"}', value: 21060}

@@ -11,6 +11,7 @@ group_eval_order:
   - gpuwarden-inventory
   - gpuwarden-policy
   - gpuwarden-runaways
+  - gpuwarden-enforcer
   - gpuwarden-availability
   - gpuwarden-faults
   - gpuwarden-hardware
