@@ -64,7 +64,9 @@ class Version(NamedTuple):
 
     def intervals(self):
         """Seconds between evaluations, by the rule's name."""
-        return {rule.get("record") or rule["alert"]: interval(group) for group in self.groups for rule in group["rules"]}
+        return {
+            rule.get("record") or rule["alert"]: interval(group) for group in self.groups for rule in group["rules"]
+        }
 
 
 def read_version(name, root, frames):

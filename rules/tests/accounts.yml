@@ -51,6 +51,18 @@ tests:
         eval_time: 30m
         exp_samples: [{labels: '{}', value: 60}]
 
+  - name: a new counter is left out on a host that was not being watched, and counts whole on one that was
+    interval: 5m
+    input_series:
+      - {series: 'gpuwarden_driver_up{instance="old"}', values: '1x3'}
+      - {series: 'gpuwarden_driver_up{instance="new"}', values: '_ _ 1 1'}
+      - {series: 'gpuwarden_user_held_seconds_total{instance="old",user="ada"}', values: '_ _ 70 70'}
+      - {series: 'gpuwarden_user_held_seconds_total{instance="new",user="ada"}', values: '_ _ 9000 9005'}
+    promql_expr_test:
+      - expr: sum by (instance) (sum_over_time(instance:gpuwarden_usage:increase[1h]))
+        eval_time: 15m
+        exp_samples: [{labels: '{instance="old"}', value: 70}, {labels: '{instance="new"}', value: 5}]
+
   - name: an idle service is known to be idle
     interval: 5m
     input_series:

@@ -5,6 +5,7 @@ from collections import Counter
 from datetime import UTC, datetime
 
 from support import week
+from support.rules import GROUPS
 from support.tools import eventually
 from support.week import BUSIEST, CRASHED, FROZEN, OFF, process, slurm_job
 
@@ -66,6 +67,22 @@ FAULTS = {
 IDLE_JOB = {"idle-1": idle_job, "idle-2": idle_job}
 POWER_CUT = {f"rack-{n}": lambda minute: {"gpus": [{}]} if minute < ONSET + 2 else OFF for n in range(20)}
 NEVER_UP = {"new": lambda _: OFF}
+
+
+def growing(megabytes):
+    return faulty((0, lambda minute: slurm_job(7, memory=f"{8000 + megabytes(minute - ONSET)}MiB")))
+
+
+def test_the_slowest_alerts_give_the_same_verdicts_at_their_own_interval(tmp_path):
+    slow = {rule.get("alert") for group in GROUPS if group.get("interval") == "2m" for rule in group["rules"]}
+    expected = {(name, alert) for name, (_, alerts) in FAULTS.items() for alert in alerts if alert in slow}
+    hosts = week.BUSY | {name: FAULTS[name][0] for name, _ in expected} | {"idle": idle_job}
+    hosts |= {"leaking": growing(lambda age: 800 * age), "loading": growing(lambda age: 3000 * min(age, 18))}
+    firing = week.firing(tmp_path, hosts, CLOSELY, every=2)
+    expected |= {("idle", "GPUJobIdle"), ("leaking", "GPURunawayProcessMemoryGrowth"), ("hot", "GPUTemperatureHigh")}
+    assert {(host, alert) for host, alert in loud(firing) if alert in slow} == expected
+    first = next(alerts for _, alerts in sorted(firing.items()) if any(one["instance"] == "hot" for one in alerts))
+    assert {one["alertname"] for one in first if one["instance"] == "hot"} == {"GPUThermalSlowdown"}, "to inhibit"
 
 
 def replay(alertmanager, inbox, firing):

@@ -147,8 +147,11 @@ def _scraped(name, host, minutes):
             yield f"{metric}{{{target}{',' + labels if labels else '}'}", values
 
 
-def firing(folder, hosts, minutes):
-    """The labels of the alerts that fire, by minute. Samples, scrapes and rules are all a step of `minutes` apart."""
+def firing(folder, hosts, minutes, every=1):
+    """The labels of the alerts that fire, by minute. Scrapes are a step of `minutes` apart, and rules `every` steps.
+
+    promtool runs all groups at one interval, whatever their own.
+    """
     inputs = [
         {"series": series, "values": " ".join(str(values.get(number, "stale")) for number in range(len(minutes)))}
         for name, host in hosts.items()
@@ -161,7 +164,7 @@ def firing(folder, hosts, minutes):
     ]
     suite = {
         "rule_files": list(map(str, FILES)),
-        "evaluation_interval": f"{minutes.step}m",
+        "evaluation_interval": f"{every * minutes.step}m",
         "group_eval_order": [group["name"] for group in GROUPS],
         "tests": [{"interval": f"{minutes.step}m", "input_series": inputs, "promql_expr_test": cases}],
     }
