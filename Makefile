@@ -30,8 +30,9 @@ lint: $(VENV)/.installed-dev
 	$(VENV)/bin/mypy
 	$(VENV)/bin/python -c 'import sys; sys.exit(sys.version_info >= (3, 11))' || $(VENV)/bin/mypy dashboards
 
-bench: $(VENV)/.installed-dev .tools/peers/.installed
+bench: $(VENV)/.installed-dev .tools/peers/.installed tools
 	$(VENV)/bin/python benchmarks/run.py $(ARGS)
+	$(VENV)/bin/python benchmarks/calls.py
 
 generate: $(VENV)/.installed-dev
 	$(VENV)/bin/python -m gpuwarden.metrics.reference > docs/metrics.md
