@@ -15,7 +15,7 @@ PACKAGE = ROOT / "exporter/gpuwarden"
 MODULES = {".".join(file.relative_to(PACKAGE).with_suffix("").parts): file for file in PACKAGE.rglob("*.py")}
 # A part may import only the parts on earlier rows, and itself.
 LAYERS = [
-    {"backoff", "errors", "interpreter", "streams", "text"},
+    {"backoff", "errors", "interpreter", "stopping", "streams", "text"},
     {"units"},
     {"model", "configfile", "shipped"},
     {"host", "web", "cluster"},

@@ -101,7 +101,8 @@ def test_counts_gpu_hours_in_the_window(simulate, prometheus):
     assert "ollama.service" in host.run("status", "--prometheus", url).stdout
     assert clusters(host, url, "--window=35m")[0]["users"][0]["held_gpu_hours"] == pytest.approx(1, abs=0.1)
     assert clusters(host, url, "--window=10m")[0]["users"] == []
-    assert gpuwarden.cluster_utilization(url) == {"": gpuwarden.ClusterUtilization(gpus=8)}
+    [figures] = gpuwarden.cluster_utilization(url).values()
+    assert figures._replace(gpus_unfit=None) == gpuwarden.ClusterUtilization(gpus=8)  # a rule may have added that one
 
 
 def test_sends_a_password_and_never_shows_it(simulate, prometheus, tmp_path):

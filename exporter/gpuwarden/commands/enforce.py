@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -28,6 +27,7 @@ from gpuwarden.policy.limits import Policy
 from gpuwarden.policy.watched_file import PolicyFile
 from gpuwarden.sampling.source import open_machine
 from gpuwarden.sampling.supervisor import Supervisor
+from gpuwarden.stopping import stop_at_signals
 
 EXAMPLES = """
 gpuwarden enforce --dry-run
@@ -69,8 +69,7 @@ def main(options: Namespace) -> int:
     first_policy = policy()
     machine = Machine() if slurm else open_machine()
     log = EventLog(partial(print, flush=True), machine.now, options.dry_run)
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: sys.exit(0))
+    stop_at_signals()
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the policy is read again in every round
     with ExitStack() as stack:
         domain, publish = _slurm(options, machine, stack) if slurm else _local(log, machine, interval, stack)

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import sys
 import time
 from argparse import Namespace
@@ -14,6 +13,7 @@ from gpuwarden.host import allocation_format
 from gpuwarden.host.allocation_format import Job, Unusable
 from gpuwarden.host.allocations import folder_to_write
 from gpuwarden.host.workloads import pods_by_uid
+from gpuwarden.stopping import stop_at_signals
 
 PROGRAM, FILE = "gpuwarden-kubelet", "kubernetes"
 _LIFETIME, _RENEWAL = 300, 60  # the file outlasts a restart of the kubelet or of this program, but not their end
@@ -22,8 +22,7 @@ log = logging.getLogger("gpuwarden")
 
 
 def main() -> int:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    signal.signal(signal.SIGINT, lambda *_: sys.exit(0))
+    stop_at_signals()
     logging.basicConfig(level="INFO", format="%(asctime)s %(levelname)s %(message)s")
     try:
         _follow(_options())

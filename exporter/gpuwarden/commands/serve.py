@@ -2,7 +2,6 @@
 
 import argparse
 import signal
-import sys
 from contextlib import closing
 from queue import SimpleQueue
 
@@ -13,6 +12,7 @@ from gpuwarden.nvidia.plan import COLLECTORS, DEFAULT_COLLECTORS, EXPORTER_PLAN
 from gpuwarden.policy.file import load_policy
 from gpuwarden.sampling.source import open_machine
 from gpuwarden.sampling.supervisor import Supervisor
+from gpuwarden.stopping import stop_at_signals
 
 _SHORTEST, _LONGEST = 0.05, 3600
 _LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
@@ -84,8 +84,7 @@ def main(options: argparse.Namespace) -> int:
 
 def _catch_signals() -> SimpleQueue[int]:
     signals: SimpleQueue[int] = SimpleQueue()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: sys.exit(0))
+    stop_at_signals()
     for number in (signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2):
         signal.signal(number, lambda caught, _: signals.put(caught))
     return signals

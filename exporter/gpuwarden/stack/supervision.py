@@ -4,34 +4,22 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
-from typing import NoReturn
 
 from gpuwarden.errors import GpuwardenError
 from gpuwarden.stack import terminal
 from gpuwarden.stack.servers import Stack
 from gpuwarden.stack.webhook import Notification
-
-
-class _Ended(BaseException):
-    """Not an Exception, so that nothing on the way out takes it for a failure."""
+from gpuwarden.stopping import Stopped, stop_at_signals
 
 
 @contextmanager
 def until_signalled(*endings: int) -> Iterator[SimpleQueue[int]]:
     """Leave the block quietly at SIGINT, SIGTERM or one of `endings`. The queue gets the signals for `supervise`."""
-    endings = signal.SIGINT, signal.SIGTERM, *endings
     requests: SimpleQueue[int] = SimpleQueue()
-
-    def end(*_: object) -> NoReturn:
-        for number in endings:
-            signal.signal(number, signal.SIG_IGN)  # a second Ctrl-C must not cut the cleaning up short
-        raise _Ended
-
-    with suppress(_Ended):
+    with suppress(Stopped):
         for request in signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2:
             signal.signal(request, lambda caught, _: requests.put(caught))
-        for ending in endings:
-            signal.signal(ending, end)
+        stop_at_signals(*endings)
         yield requests
 
 
@@ -43,9 +31,9 @@ def supervise(stack: Stack, requests: SimpleQueue[int]) -> Iterator[list[Notific
         for event in stack.programs.revive():
             terminal.log(event)
         news = stack.receiver.take()
+        yield news  # first, so that the caller has all that was shown when a signal ends the loop
         for notification in news:
             terminal.show(notification)
-        yield news
         with suppress(Empty):
             _obey(stack, requests.get(timeout=1))
 

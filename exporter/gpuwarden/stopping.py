@@ -1,0 +1,31 @@
+"""Ends a long-running program at a signal, wherever it is, and lets it clean up."""
+
+import signal
+import sys
+import threading
+from typing import NoReturn
+
+
+class Stopped(SystemExit):
+    """Left uncaught, it ends the program with status 0."""
+
+
+def stop_at_signals(*further: int) -> None:
+    """Raise Stopped in the main thread at SIGINT, SIGTERM or one of `further`."""
+    numbers = signal.SIGINT, signal.SIGTERM, *further
+
+    def stop(*_: object) -> NoReturn:
+        for number in numbers:
+            signal.signal(number, signal.SIG_IGN)  # a second Ctrl-C must not cut the cleaning up short
+        raise Stopped(0)
+
+    def try_again(lost: "sys.UnraisableHookArgs") -> None:
+        """Python drops an exception that is raised in a finalizer or a fork hook."""
+        if lost.exc_type is not Stopped:
+            return sys.__unraisablehook__(lost)
+        signal.signal(signal.SIGTERM, stop)
+        threading.Timer(0.05, signal.pthread_kill, (threading.get_ident(), signal.SIGTERM)).start()
+
+    sys.unraisablehook = try_again
+    for number in numbers:
+        signal.signal(number, stop)
