@@ -21,10 +21,11 @@ def stop_at_signals(*further: int) -> None:
 
     def try_again(lost: "sys.UnraisableHookArgs") -> None:
         """Python drops an exception that is raised in a finalizer or a fork hook."""
-        if lost.exc_type is not Stopped:
-            return sys.__unraisablehook__(lost)
-        signal.signal(signal.SIGTERM, stop)
-        threading.Timer(0.05, signal.pthread_kill, (threading.get_ident(), signal.SIGTERM)).start()
+        if lost.exc_type is Stopped:
+            signal.signal(signal.SIGTERM, stop)
+            threading.Timer(0.05, signal.pthread_kill, (threading.get_ident(), signal.SIGTERM)).start()
+        else:
+            sys.__unraisablehook__(lost)
 
     sys.unraisablehook = try_again
     for number in numbers:
