@@ -12,7 +12,7 @@
 # A group runs only as often as its alerts need, and at least every 2 minutes, so that ALERTS outlasts one missed
 # evaluation. A wait (`for`) lasts until the next evaluation after it ends.
 groups:
-  - name: gpuwarden-policy
+  - name: gpuwarden-holders
     interval: 1m
     rules:
       # The right side is how many holders are allowed: 0 or 1, by the stricter of the mode and the policy.
@@ -70,6 +70,9 @@ groups:
           host: *host
           runbook_url: docs/runbooks/GPUUsedOutsideAllocation.md
 
+  - name: gpuwarden-policy
+    interval: 2m
+    rules:
       # The `mode` label is the mode that the policy asks for.
       - alert: GPUComputeModeMismatch
         expr: |
@@ -480,7 +483,7 @@ groups:
           runbook_url: docs/runbooks/GPUEnforcerPaused.md
 
   - name: gpuwarden-availability
-    interval: 30s
+    interval: 1m
     rules:
       - alert: GPULost
         expr: |

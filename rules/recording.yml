@@ -146,7 +146,7 @@ groups:
           )
 
   - name: gpuwarden-usage
-    interval: 1m
+    interval: 2m
     rules:
       - record: gpu:gpuwarden_utilization:ratio_rate5m
         expr: |
@@ -189,7 +189,7 @@ groups:
   # rate() misses what a counter held when first scraped, which is all of a short first job. So for its first 5 minutes,
   # a counter is taken to have risen from 0, if its host was being watched before. Otherwise it may hold months.
   - name: gpuwarden-users
-    interval: 1m
+    interval: 2m
     rules:
       - record: user:gpuwarden_held_seconds:rate5m
         expr: |

@@ -9,6 +9,7 @@ group_eval_order:
   - gpuwarden-accounts
   - gpuwarden-changes
   - gpuwarden-inventory
+  - gpuwarden-holders
   - gpuwarden-policy
   - gpuwarden-runaways
   - gpuwarden-enforcer

@@ -50,8 +50,8 @@ def test_an_alert_follows_the_conventions_and_has_a_runbook(name):
 
 
 def test_policy_and_runaway_alerts_page_no_one():
-    groups = [group for group in GROUPS if group["name"] in ("gpuwarden-policy", "gpuwarden-runaways")]
-    assert len(groups) == 2
+    groups = [group for group in GROUPS if re.fullmatch("gpuwarden-(holders|policy|runaways|enforcer)", group["name"])]
+    assert len(groups) == 4
     assert {rule["labels"]["severity"] for group in groups for rule in group["rules"]} == {"warning", "info"}
 
 
