@@ -64,7 +64,7 @@ def test_rules_name_only_what_the_exporter_emits(simulate, serve, tmp_path, monk
     processes = [{"pid": 5_000_000, "utilization": 50} | job, service]
     busy = {"nvlinks": [1, 0], "processes": processes, "allocations": [job]}
     failing = {"nvmlDeviceGetPowerUsage": 999, "nvmlDeviceGetNvLinkState": 999}
-    broken = {"retired_pages_pending": 0, "fail": failing}
+    broken = {"retired_pages_pending": 0, "fail": failing, "orphaned_memory": "2GiB"}
     small = {"memory_total": "8GiB", "processes": [service | {"pid": 5_000_002}, {"pid": 5_000_003, "user": "bo"}]}
     host = simulate(busy, broken, small, {"fail": {"nvmlDeviceGetPowerUsage": 16}}, fail={"cuInit": 802})
     host.env["GPUWARDEN_ENFORCER_DIRECTORY"] = str(tmp_path)

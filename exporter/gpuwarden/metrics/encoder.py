@@ -37,7 +37,7 @@ class _Row(Generic[S]):
 
     def __init__(self, scope: Scope[S], identity: tuple[object, ...]) -> None:
         self._metrics = scope.metrics
-        self._labels = dict(zip(scope.labels, map(str, identity), strict=True))
+        self._labels = dict(zip(scope.labels, map(str, identity), strict=False))  # the last ones may be left out
         self._names: dict[tuple[int, object], str] = {}
         self._values: list[Value] = [None] * len(scope.metrics)
         self.lines = [""] * len(scope.metrics)

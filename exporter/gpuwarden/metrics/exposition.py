@@ -8,7 +8,6 @@ from gpuwarden.host.enforcer_reports import Notice, Report
 from gpuwarden.metrics import declarations
 from gpuwarden.metrics.encoder import Encoder
 from gpuwarden.model import Owner, Workload
-from gpuwarden.state.gpu_state import Holder
 from gpuwarden.state.host_state import HostState
 from gpuwarden.state.jobs import JobOnGpu
 from gpuwarden.state.process_clocks import TimedProcess
@@ -43,10 +42,8 @@ class Exposition:
                 if entry.process.pid in record.outsiders:
                     outsiders[key] = entry
             if record.orphaned is not None:
-                pid, user, command = record.last_holder if record.orphaned else Holder()
-                orphans[(index, uuid, pid, user, command) if self._names else (index, uuid, pid, "", "")] = (
-                    record.orphaned
-                )
+                owner = record.last_holder[: 3 if self._names else 1] if record.orphaned else ()
+                orphans[(index, uuid, *owner)] = record.orphaned
         totals = state.usage.totals if self._names else {}
         jobs = {(job.gpu, uuid, *labels): job for (uuid, labels), job in state.jobs.records.items() if self._names}
         opencl = state.snapshot and state.snapshot.opencl

@@ -49,7 +49,12 @@ class DemoStack(Stack):
             self._write(self._policy_file(host), policy)
             Path(f"{self.scenario_file(host)}.kmsg").touch()  # its kernel log
             flags = f"--collector.interval={hasten.INTERVAL}", f"--policy.file={self._policy_file(host)}"
-            self.start_exporter(host, address, flags, {"GPUWARDEN_SIMULATE": str(self.scenario_file(host))})
+            # This host may have a real enforcer, whose warnings are no part of the demo.
+            env = {
+                "GPUWARDEN_SIMULATE": str(self.scenario_file(host)),
+                "GPUWARDEN_ENFORCER_DIRECTORY": str(self.folder),
+            }
+            self.start_exporter(host, address, flags, env)
         self._write(channels.FILE, hasten.alertmanager(self._read(channels.FILE)))
         self._write(grafana.DATA_SOURCE, hasten.data_source(self._read(grafana.DATA_SOURCE), backfill.STEP))
         super().start(prometheus, alertmanager, *_FLAGS, *prometheus_flags)
