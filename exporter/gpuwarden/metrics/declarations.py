@@ -107,7 +107,7 @@ def _kernel_log_readable(state: HostState) -> Value:
 
 
 def _totals(scope: Scope[Any], prefix: str, wasted: bool = True) -> None:
-    about = "GPU-seconds allocated, reserved or in use. Users split a shared GPU equally; a MIG device is its share."
+    about = "GPU-seconds allocated, reserved or in use. Users split a shared GPU equally; a MIG device is a fraction."
     scope.add(f"{prefix}_held_seconds_total", about, lambda t: round(t.held, 6))
     scope.add(f"{prefix}_busy_seconds_total", "GPU-seconds of work.", lambda t: t.busy and round(t.busy, 6))
     if wasted:
@@ -120,13 +120,13 @@ def _totals(scope: Scope[Any], prefix: str, wasted: bool = True) -> None:
 # fmt: off
 host.add("build_info", "The exporter's version.", lambda h: {__version__: 1}, "version")
 host.add("host_info", "The host's name.", lambda h: {printable(hostname()): 1}, "hostname")
-host.add("kernel_log_readable", "0 if the kernel log is closed to us, so that the gravest Xids go uncounted.",
+host.add("kernel_log_readable", "0 if the kernel log cannot be read. The most serious Xids are then missed.",
          _kernel_log_readable)
 host.add("driver_info", "The driver's version, and the newest CUDA that it supports.",
          _driver_info, "driver_version", "cuda_version")
 host.add("driver_up", "0 while the driver is missing, mismatched or crashed, or answers for no GPU in time.",
          lambda h: h.snapshot and h.snapshot.up)
-host.add("driver_released", "1 while the exporter has been told to let go of the GPUs.", lambda h: h.released)
+host.add("driver_released", "1 while the exporter has been told to close the GPUs (SIGUSR1).", lambda h: h.released)
 host.add("driver_restarts_total", "Times that the driver process was replaced.", lambda h: h.restarts)
 host.add("sample_timestamp_seconds", "When the last good sample was taken.",
          lambda h: h.last_good and round(h.last_good.taken.wall, 3))
@@ -154,7 +154,7 @@ device.add("compute_mode", "1 for the current compute mode, and 0 for the others
            lambda g: {mode: mode is g.compute_mode for mode in _MODES} if g.compute_mode else None, "mode")
 device.add("processes", "Processes of every kind. Absent if the list is unreadable or hidden.",
            lambda g: None if g.all_processes is None else len(g.all_processes))
-device.add("holders", "Processes that compute, less the desktop's. MPS counts once; under MIG, the fullest device.",
+device.add("holders", "Compute processes, except the desktop's. MPS counts as one; under MIG, the most on a device.",
            lambda g: g.holders)
 device.add("users", "Distinct owners of holders.", lambda g: g.users)
 device.add("slots", "What jobs can be given: 1, one for each MIG device, or 0 if it is prohibited or unfit.",
@@ -168,7 +168,7 @@ device.add("undersized", "1 with under a quarter of the memory of the host's lar
            lambda g: g.undersized or None)
 device.add("mig_enabled", "1 if the GPU is in MIG mode." + _SLOW_NOTE, lambda g: g.mig_enabled)
 
-record.add("busy_seconds_total", "Time with work running. Its rate over that of observed time is a true mean.",
+record.add("busy_seconds_total", "Time with work running. Divide by observed time to get mean utilization.",
            lambda r: r.gpu.utilization and round(r.busy_seconds, 6))
 record.add("observed_seconds_total", "Time for which utilization is known.",
            lambda r: r.gpu.utilization and round(r.observed_seconds, 6))
@@ -196,8 +196,8 @@ _reading("decoder_activity_ratio", "Video decoder activity. A spot reading.")
 _reading("clock_hertz", "Current clock rate.", "clock")
 _reading("clock_max_hertz", "Highest clock rate.", "clock")
 _reading("performance_state", "From 0, the fastest, to 15.")
-_reading("clock_event_active", "1 for each reason that holds the clocks down now. The power cap is normal.", "reason")
-_reading("throttled_seconds_total", "Time that the clocks were held down.", "reason")
+_reading("clock_event_active", "1 for each reason that throttles the clocks now. The power cap is normal.", "reason")
+_reading("throttled_seconds_total", "Time that the clocks were throttled.", "reason")
 _reading("persistence_enabled", "1 in persistence mode.")
 _reading("vgpu_licensed", "1 if this virtual GPU has a licence.")
 _reading("ecc_enabled", "1 if ECC is on.")
@@ -262,9 +262,9 @@ process.add("process_memory_bytes", "GPU memory held.", lambda p: p.process.memo
 process.add("process_utilization_ratio", "Mean since the previous sample. An MPS client's goes to its server.",
             lambda p: p.process.utilization)
 process.add("process_start_timestamp_seconds",
-            "When first seen on this GPU, or its own start if no exporter saw it come.", lambda p: p.start)
+            "When first seen on this GPU, or its own start if it was there before the exporter.", lambda p: p.start)
 process.add("process_last_active_timestamp_seconds",
-            "When last seen active, moved on by any time of unknown activity since.", lambda p: p.last_active)
+            "When last seen active, plus any time since then with unknown activity.", lambda p: p.last_active)
 process.add("process_time_limit_seconds", "How long it may hold the GPU. Absent if exempt.", lambda p: p.limits.time)
 process.add("process_idle_limit_seconds", "How long it may be idle. Absent if exempt.", lambda p: p.limits.idle)
 
@@ -276,11 +276,12 @@ _totals(job, "job")
 job.add("job_memory_peak_bytes", "The most memory that its processes held on this GPU at a sample.",
         lambda j: j.peak_memory)
 job.add("job_start_timestamp_seconds", "When it was first seen on this GPU.", lambda j: j.start)
-job.add("job_end_timestamp_seconds", "When it was seen to have left. Its series stay for 10 minutes.", lambda j: j.end)
-running_job.add("job_info", "A job that has this GPU, whether its scheduler or a process shows it.",
+job.add("job_end_timestamp_seconds", "When it was seen to have ended. Its series stay for 10 minutes.", lambda j: j.end)
+running_job.add("job_info", "A job that was allocated this GPU, or has a process on it.",
                 lambda j: {(j.record.facts.partition, _flag(j.record.facts.system_account)): 1},
                 "partition", "system_account")
-running_job.add("job_last_active_timestamp_seconds", "As for a process.", lambda j: j.last_active)
+running_job.add("job_last_active_timestamp_seconds",
+                "When last seen active, plus any time since then with unknown activity.", lambda j: j.last_active)
 running_job.add("job_idle_limit_seconds", "How long it may be idle. Absent if exempt, or known only by its processes.",
                 lambda j: j.record.idle_limit)
 
@@ -293,7 +294,7 @@ opencl.add("opencl_local_memory_bytes", "Local memory.", lambda d: d.local_memor
 opencl.add("opencl_max_work_group_size", "Most work-items in a work-group.", lambda d: d.max_work_group_size)
 
 enforcer.add("enforcer_round_timestamp_seconds", "When it last looked for runaways.", lambda r: r.time)
-enforcer.add("enforcer_paused", "1 while it holds back: for a bad `policy`, missing `evidence` or its `limit`.",
+enforcer.add("enforcer_paused", "1 while it is paused, by a bad `policy`, missing `evidence` or its `limit`.",
              lambda r: {r.paused: 1} if r.paused else None, "cause")
 enforcer.add("enforcer_warnings_total", "Warnings given.", lambda r: r.warnings, "reason")
 enforcer.add("enforcer_reprieves_total", "Warnings withdrawn.", lambda r: r.reprieves, "reason")

@@ -8,7 +8,7 @@ _INTRODUCTION = """\
 
 <!-- Generated from exporter/gpuwarden/metrics/declarations.py by `make generate`. -->
 
-Every name starts with `gpuwarden_`. A value that is not known has no series: it is never 0, NaN or the last good one.
+Every name starts with `gpuwarden_`. If a value is unknown, its series is absent. It is never 0, NaN or an old value.
 [The exporter](exporter.md) defines holder, slot and the other terms, and lists the collectors. The enforcer's
 metrics are there only while [`gpuwarden enforce`](enforce.md) runs.
 """
