@@ -154,3 +154,9 @@ def test_no_sum_exceeds_the_gpus_own_totals_and_no_counter_falls(rig, seed):
 def test_no_waste_is_lost_at_an_interval_that_is_out_of_step_with_the_driver(rig):
     scrape = rig({"processes": [made_up(1)]}, interval=0.25).step(0.25, times=40)
     assert scrape.get("user_wasted_seconds_total") == approx(10)
+
+
+def test_a_pod_with_no_process_counts_under_no_name(rig):
+    pod = {"scheduler": "kubernetes", "job_id": "team/train", "account": "team"}
+    scrape = rig({"allocations": [pod]}).step()
+    assert scrape.by("user_wasted_seconds_total", "user") == scrape.by("job_wasted_seconds_total", "user") == {"": 10}

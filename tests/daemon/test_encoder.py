@@ -28,7 +28,9 @@ class Uncached:
                     for key, number in value.items() if isinstance(value, dict) else [((), value)]:
                         texts = map(str, (*identity, *(key if isinstance(key, tuple) else [key])))
                         if number is not None:
-                            family.add_sample(name, dict(zip(scope.labels + metric.labels, texts, strict=False)), number)
+                            family.add_sample(
+                                name, dict(zip(scope.labels + metric.labels, texts, strict=False)), number
+                            )
                 if family.samples:
                     yield family
 

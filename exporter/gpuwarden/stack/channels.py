@@ -53,10 +53,13 @@ def usable(folder: Path, options: Options) -> dict[str, Any]:
 def with_terminal(config: dict[str, Any], url: str) -> dict[str, Any]:
     """Every receiver that is meant to reach somebody also posts to `url`."""
     audible = {one["name"] for one in (*config["receivers"], *_shipped()["receivers"]) if kinds(one)}
-    receivers = [
-        one | {"webhook_configs": [*one.get("webhook_configs", ()), {"url": url}]} if one["name"] in audible else one
-        for one in config["receivers"]
-    ]
+
+    def with_hook(receiver: dict[str, Any]) -> dict[str, Any]:
+        # After an enforcer's notice, "resolved" would read as a reprieve.
+        hook = {"url": url, "send_resolved": "false" if receiver["name"].endswith("-notice") else "true"}
+        return receiver | {"webhook_configs": [*receiver.get("webhook_configs", ()), hook]}
+
+    receivers = [with_hook(one) if one["name"] in audible else one for one in config["receivers"]]
     return config | {"receivers": receivers}
 
 

@@ -12,8 +12,8 @@ class Usage:
         self.totals: dict[tuple[str, str], Totals] = {}  # by user and a service's unit, least recently seen first
 
     def of(self, party: Party, now: float) -> Totals | None:
-        """The part of an unknown owner goes to nobody."""
-        if not party.user:
+        """The part of an unknown owner goes to nobody. A job with no user, such as an empty pod, still counts."""
+        if not party.user and not party.job_id:
             return None
         key = party.user, party.unit
         totals = self.totals[key] = self.totals.pop(key, Totals())

@@ -79,5 +79,5 @@ def _hours(hours: float | None) -> str:
 def _alert(labels: dict[str, str]) -> list[str | Styled]:
     severity = labels.get("severity", "")
     name = Styled(labels.get("alertname", ""), {"critical": RED, "warning": YELLOW}.get(severity, ""))
-    about = ", ".join(f"{key} {labels[key]}" for key in ("user", "command", "pid", "xid") if key in labels)
+    about = ", ".join(f"{key} {labels[key]}" for key in ("user", "job_id", "command", "pid", "xid") if key in labels)
     return [name, severity, labels.get("instance", ""), labels.get("gpu", ""), about]
