@@ -73,11 +73,7 @@ def compare_commands(peers: Path | None) -> None:
             "status": f"{OURS}/gpuwarden status",
             "check --shared": f"{OURS}/gpuwarden check --shared",
             "run -- true": f"{OURS}/gpuwarden run -- true",
-            "status --json": f"{OURS}/gpuwarden status --json",
-            "reserve": f"{OURS}/gpuwarden reserve --for 1m",
-            "release": f"{OURS}/gpuwarden release",
             "init": f"{OURS}/gpuwarden init {folder}/{{}}",
-            "completion": f"{OURS}/gpuwarden completion bash",
             "import": f"{OURS}/python -c __import__('gpuwarden')",
         }
         if peers:

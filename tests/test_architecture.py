@@ -101,6 +101,7 @@ def test_one_module_chooses_the_simulator():
         ("gpuwarden.daemon.loop", "pynvml yaml bcrypt rich"),
         ("gpuwarden.commands.pick", "yaml prometheus_client json socket"),
         ("gpuwarden.commands.status", "rich"),
+        ("gpuwarden.api.host", "http.client"),
     ],
 )
 def test_heavy_libraries_load_only_where_they_are_used(module, unwanted):

@@ -35,19 +35,17 @@ __all__ = [
 
 TYPE_CHECKING = False  # type checkers take the name as true, and `typing` is slow to import
 if TYPE_CHECKING:
-    from gpuwarden.api import (
-        cluster_utilization,
+    from gpuwarden.api.cluster import cluster_utilization, job_report, usage_report
+    from gpuwarden.api.host import (
         compute_mode,
         device_properties,
         enforce_time_limit,
-        job_report,
         release_gpus,
         require_shared,
         reserved_gpus,
         select_coldest_gpu,
         select_coldest_gpus,
         snapshot,
-        usage_report,
     )
     from gpuwarden.cluster.prometheus import PrometheusError
     from gpuwarden.cluster.utilization import ClusterUtilization
@@ -64,9 +62,13 @@ else:
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from gpuwarden import api
+        from gpuwarden.api import host
 
-        return getattr(api, name)
+        if hasattr(host, name):
+            return getattr(host, name)
+        from gpuwarden.api import cluster  # a program that only takes a GPU is spared the HTTP client
+
+        return getattr(cluster, name)
 
     def __dir__():
         return [*globals(), *__all__]

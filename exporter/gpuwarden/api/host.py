@@ -1,20 +1,14 @@
-"""The Python API. Each function takes one look at the driver and lets go of it, so a program may fork afterwards.
+"""The calls about this host. Each takes one look at the driver and lets go of it, so a program may fork afterwards.
 
-A GPU is named by the index that nvidia-smi shows, or by its UUID. Durations are seconds, a timedelta or text such as
-"1h30m", and sizes are bytes or text such as "10GiB". Every failure is a GpuwardenError.
+A GPU is named by the index that nvidia-smi shows, or by its UUID.
 """
 
 import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime
 from typing import Any
 
-from gpuwarden.cluster.connection import connect
-from gpuwarden.cluster.period import choose_period, find_zone
-from gpuwarden.cluster.prometheus import PrometheusError as PrometheusError
-from gpuwarden.cluster.utilization import ClusterUtilization, no_rules, read_utilization
 from gpuwarden.errors import ConfigError, DriverError
 from gpuwarden.errors import GpuwardenError as GpuwardenError
 from gpuwarden.launch.tree import KILL_AFTER, TimeLimit
@@ -31,10 +25,6 @@ from gpuwarden.sharing.modes import require_mode
 from gpuwarden.sharing.notices import FOR_EVER
 from gpuwarden.sharing.selection import Selection
 from gpuwarden.units import Duration, as_seconds, parse_capability, parse_memory
-from gpuwarden.views.job import JobReport as JobReport
-from gpuwarden.views.job import view_job
-from gpuwarden.views.report import Report as Report
-from gpuwarden.views.report import view_report
 
 _SELECTION = Selection()
 _LIMITS: dict[int, list[Limit]] = {}
@@ -141,39 +131,6 @@ def device_properties(gpu: int | str) -> Mapping[str, Reading]:
 def snapshot() -> Snapshot:
     """Every GPU of this host, with its temperature, utilization, memory, mode, MIG devices and processes."""
     return look(ReadingPlan(utilization="all", process_detail=True))
-
-
-def cluster_utilization(url: str | None = None, **access: Any) -> dict[str, ClusterUtilization]:
-    """How full each cluster is, from the Prometheus at `url`, by `cluster` label: "" for targets that have none.
-
-    `access` may have `password_file`, `token_file`, `tenant` and `timeout`. The environment has the defaults.
-    """
-    prometheus = connect(url, **access)
-    if not (figures := read_utilization(prometheus)):
-        raise no_rules(prometheus)
-    return figures
-
-
-def usage_report(
-    url: str | None = None,
-    *,
-    by: str = "user",
-    window: "Duration | None" = None,
-    month: str | None = None,
-    start: str | datetime | None = None,
-    end: str | datetime | None = None,
-    timezone: str | None = None,
-    cluster: str | None = None,
-    **access: Any,
-) -> Report:
-    """What `gpuwarden report` shows: GPU-hours and energy by user, account, job, model, host or service."""
-    zone, seconds = find_zone(timezone), None if window is None else as_seconds("window", window)
-    return view_report(connect(url, **access), choose_period(seconds, month, start, end, zone), by, zone, cluster)
-
-
-def job_report(job_id: str | int, url: str | None = None, *, cluster: str | None = None, **access: Any) -> JobReport:
-    """What `gpuwarden job` shows. Raises GpuwardenError if there is no such job."""
-    return view_job(connect(url, **access), str(job_id), cluster)
 
 
 def _bytes(size: float | str) -> int:
