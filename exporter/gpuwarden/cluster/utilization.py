@@ -63,5 +63,6 @@ def _figures(sums: dict[str, float]) -> ClusterUtilization:
 def no_rules(prometheus: PrometheusClient) -> PrometheusError:
     return PrometheusError(
         f"{prometheus.url} has no results of gpuwarden's recording rules: "
-        "check that it loads recording.yml (from `gpuwarden init`) and scrapes an exporter"
+        "check that it loads recording.yml (from `gpuwarden init`) and scrapes an exporter. "
+        "A Prometheus that has just started needs a minute or two"
     )
