@@ -1072,6 +1072,7 @@ groups:
           runbook_url: docs/runbooks/GPUPCIeReplays.md
 
       # A link with no bridge is always down, and MIG turns links off. The value is how many were lost.
+      # When a host comes back, the alert is also held until its links have been recorded again.
       - alert: GPUNVLinkDown
         expr: |
           (gpuwarden_device_up == 1 unless gpuwarden_mig_enabled == 1)
@@ -1082,7 +1083,9 @@ groups:
           or -max without (alertname, alertstate, severity) (ALERTS{alertname="GPUNVLinkDown", alertstate="firing"})
           and on (cluster, job, instance) (up unless gpuwarden_driver_up == 1)
           or -max without (alertname, alertstate, severity) (ALERTS{alertname="GPUNVLinkDown", alertstate="firing"})
-          and on (cluster, job, instance, gpu) gpuwarden_device_up == 0
+          and on (cluster, job, instance, gpu) (
+            gpuwarden_device_up == 0 or gpuwarden_nvlinks_up unless on (cluster, uuid) uuid:gpuwarden_nvlinks_up:sum
+          )
         for: 10m
         labels:
           severity: warning

@@ -30,7 +30,8 @@ def test_each_rule_has_a_case_that_fires_and_a_near_miss():
     for file in UNIT_TESTS:
         suite = yaml.safe_load(file.read_text())
         # Otherwise promtool runs the groups in any order, and a result can come one step late.
-        assert suite["group_eval_order"] == [group["name"] for group in GROUPS], file
+        arranged = sorted if file.name == "lag.yml" else list  # that one is about another order
+        assert arranged(suite["group_eval_order"]) == arranged(group["name"] for group in GROUPS), file
         for test in suite["tests"]:
             covered |= {(case["alertname"], bool(case["exp_alerts"])) for case in test.get("alert_rule_test", ())}
             for case in test.get("promql_expr_test", ()):
