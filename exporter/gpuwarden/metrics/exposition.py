@@ -43,7 +43,8 @@ class Exposition:
                     outsiders[key] = entry
             if record.orphaned is not None:
                 owner = record.last_holder[: 3 if self._names else 1] if record.orphaned else ()
-                orphans[(index, uuid, *owner)] = record.orphaned
+                labels = index, uuid, *owner
+                orphans[labels] = record.orphaned
         totals = state.usage.totals if self._names else {}
         jobs = {(job.gpu, uuid, *labels): job for (uuid, labels), job in state.jobs.records.items() if self._names}
         opencl = state.snapshot and state.snapshot.opencl
