@@ -233,3 +233,17 @@ ask() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _gpuwarden; echo "${COMPREPLY
 ask gpuwarden rese; ask gpuwarden run --ti; ask gpuwarden pick --format j; "$0" run --help | tail -4"""
     shell = spawn(simulate(), tool("bash"), "-c", script, tool("gpuwarden"))
     assert shell.communicate()[0].split("\n")[:4] == ["reserve", "--time-limit", "json", "examples:"]
+
+
+def test_a_display_adapter_is_chosen_after_the_other_free_gpus(simulate):
+    host = simulate({"memory_total": "4GiB", "temperature": 20}, {"temperature": 60})
+    assert picked(host) == [1]
+    host.set(1, **held())
+    assert picked(host) == [0]
+
+
+def test_an_empty_mig_instance_comes_before_the_sibling_of_a_busy_one(simulate):
+    siblings = [{"gpu_instance": 7, "compute_instance": number, "memory": "40GiB"} for number in (0, 1)]
+    host = simulate(held(gpu_instance=7) | {"mig": [*siblings, {"gpu_instance": 9, "memory": "40GiB"}]})
+    *_, empty = (device["uuid"] for device in status(host)["gpus"][0]["mig_devices"])
+    assert host.run("pick").stdout.strip() == empty

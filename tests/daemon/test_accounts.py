@@ -160,3 +160,14 @@ def test_a_pod_with_no_process_counts_under_no_name(rig):
     pod = {"scheduler": "kubernetes", "job_id": "team/train", "account": "team"}
     scrape = rig({"allocations": [pod]}).step()
     assert scrape.by("user_wasted_seconds_total", "user") == scrape.by("job_wasted_seconds_total", "user") == {"": 10}
+
+
+def test_a_job_that_comes_and_goes_between_two_samples_is_charged(rig):
+    host = rig({})
+    host.step()
+    hand_overs = host._sampler._gpus[0]._reader.hand_overs
+    for second in range(1, 10):
+        host.advance(1)
+        host.set(0, processes=[made_up(1)] if 3 <= second <= 6 else [])
+        hand_overs.look(host.machine.now())
+    assert host.step(1).by("user_held_seconds_total", "user") == {"ada": approx(3, abs=1)}

@@ -23,3 +23,8 @@ def test_properties_are_read_by_uuid_whatever_the_environment_hides(monkeypatch)
     assert by_uuid[FIRST] == properties | {"global_memory_bytes": 80 * 2**30}
     assert by_uuid[SECOND]["multiprocessors"] == 132
     assert "device_overlap" not in by_uuid[SECOND]
+
+
+def test_before_driver_570_a_mig_gpu_hides_no_whole_one(simulate, serve):
+    exporter = serve(simulate({"mig": [{}]}, {}, driver="535.161.08"))
+    assert exporter.when(lambda scrape: scrape.all("cuda_warp_size")).by("cuda_warp_size", "gpu") == {"1": 32}
