@@ -11,8 +11,7 @@ from gpuwarden.model import Gpu, Owner, Process, Snapshot
 from gpuwarden.policy.limits import Policy
 from gpuwarden.policy.work import explains
 from gpuwarden.state.host_state import HostState
-
-_JITTER = 0.5
+from gpuwarden.state.idle_clock import has_gap
 
 
 class Hold(NamedTuple):
@@ -104,4 +103,4 @@ def _quiet(hold: Hold, elapsed: float, gpu_was_busy: bool) -> bool:
     process = hold.process
     # Just after another's work, GPM cannot rule out light work. The evidence is then as good as during that work.
     idle = process.active is False or (process.active is None and process.utilization == 0 and gpu_was_busy)
-    return idle and elapsed <= hold.gpu.watched + _JITTER
+    return idle and not has_gap(elapsed, hold.gpu.watched)
