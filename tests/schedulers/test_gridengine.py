@@ -56,9 +56,8 @@ class Grid:
     def sensors(self):
         return re.search(r"load_sensor +(.*)", self.run("SGE_SINGLE_LINE=1 qconf -sconf node1"))[1].split(",")
 
-    def set_global_sensors(self, *paths):
-        edit = f"s|^load_sensor.*|load_sensor {','.join(paths)}|"
-        self.run(f"qconf -sconf | sed '{edit}' >global && qconf -Mconf global")
+    def set_global(self, key, value):
+        self.run(f"qconf -sconf | sed 's|^{key} .*|{key} {value}|' >global && qconf -Mconf global")
 
     def define(self, *complexes):
         self.run("{ qconf -sc; cat; } >all && qconf -Mc all", input="\n".join([*complexes, ""]))
@@ -189,7 +188,7 @@ def test_run_holds_back_a_job_that_was_started_before_the_next_report(grid):
 
 def test_global_sensors_keep_running(bare):
     other = bare.script("other", OTHER_SENSOR)
-    bare.set_global_sensors(other)
+    bare.set_global("load_sensor", other)
     before = bare.run("qconf -sconf global")
     bare.run(SETUP)
     assert bare.sensors() == [other, tool("gpuwarden-sensor")]
@@ -200,7 +199,7 @@ def test_global_sensors_keep_running(bare):
 
 def test_a_hosts_own_sensors_and_settings_stay_and_an_old_installation_goes(bare):
     others = [bare.script(f"a-sensor-with-a-name-long-enough-to-wrap-{n}", OTHER_SENSOR) for n in range(3)]
-    bare.set_global_sensors("/overridden")
+    bare.set_global("load_sensor", "/overridden")
     own = f"xterm /bin/true\nload_sensor {','.join(others)},/old/bin/gpuwarden-sensor\n"
     bare.run("cat >node1 && qconf -Aconf node1", input=own)
     bare.define("licences lic INT <= YES YES 0 0")
@@ -211,7 +210,7 @@ def test_a_hosts_own_sensors_and_settings_stay_and_an_old_installation_goes(bare
 
 
 def test_a_global_registration_is_not_repeated(bare):
-    bare.set_global_sensors(tool("gpuwarden-sensor"))
+    bare.set_global("load_sensor", tool("gpuwarden-sensor"))
     bare.run(SETUP)
     assert bare.run("qconf -sconfl", check=False).stdout == ""
     bare.offers(2)
@@ -220,6 +219,9 @@ def test_a_global_registration_is_not_repeated(bare):
 def test_a_wrapper_can_be_registered(bare):
     policy = bare.script("policy.yml", "overrides: [{match: {gpus: 0}, compute_mode: prohibited}]")
     wrapper = bare.script("wrapper", f"#!/bin/sh\nexec gpuwarden-sensor --policy.file {policy}\n")
+    # execd sends only changes, and withdraws the values while a new sensor starts. If its next report is due before
+    # qmaster has confirmed that one, it never sends them again.
+    bare.set_global("load_report_time", "0:0:5")
     bare.run(SETUP)
     bare.offers(2)
     bare.run(f"gpuwarden-sensor --setup {wrapper} | sh")
