@@ -328,21 +328,10 @@ groups:
           runbook_url: docs/runbooks/GPUJobIdle.md
 
       # One alert for all of a job's GPUs on a host. An idle job has its own alert, and gets no second one.
-      # The value is busy / (busy + wasted), written so as to read each counter once. A difference is far cheaper than
-      # increase() over so long a range, and is absent for a job that is younger than that.
       - alert: GPUJobUnderused
         expr: |
           (
-            1 / (
-              1 + sum without (gpu, uuid) (
-                last_over_time(gpuwarden_job_wasted_seconds_total[2m])
-                - last_over_time(gpuwarden_job_wasted_seconds_total[2m] offset 3h) >= 0
-              )
-              / sum without (gpu, uuid) (
-                last_over_time(gpuwarden_job_busy_seconds_total[2m])
-                - last_over_time(gpuwarden_job_busy_seconds_total[2m] offset 3h) >= 0
-              )
-            )
+            last_over_time(job_id:gpuwarden_utilization:ratio3h[25m])
             < scalar(max(site:gpuwarden_alert:threshold{alert="GPUJobUnderused"}) or vector(0.05))
           )
           * on (cluster, job, instance, job_id) group_left (system_account)

@@ -30,14 +30,6 @@ groups:
           or 0 * instance:gpuwarden_gpus:count
       - record: instance:gpuwarden_gpus_unfit:count
         expr: count by (cluster, instance) (group by (cluster, instance, gpu) (gpuwarden_unfit))
-      - record: instance:gpuwarden_gpus_in_jobs:count
-        expr: count by (cluster, instance) (group by (cluster, instance, gpu) (gpuwarden_job_info))
-      - record: instance:gpuwarden_slots:sum
-        expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_slots))
-      - record: instance:gpuwarden_power_watts:sum
-        expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_power_watts))
-      - record: instance:gpuwarden_temperature_celsius:max
-        expr: max by (cluster, instance) (gpuwarden_temperature_celsius)
 
       # Two jobs may also know one host by two names, say a DNS name and an address. The UUIDs of its first GPUs give
       # that away. This is the number of names, nearly always 1, and the totals divide by it. Only GPUs that answer
@@ -65,31 +57,6 @@ groups:
         expr: |
           sum by (cluster) (instance:gpuwarden_gpus_unfit:count / instance:gpuwarden_names:count)
           or 0 * cluster:gpuwarden_gpus:count
-      - record: cluster:gpuwarden_slots:sum
-        expr: sum by (cluster) (instance:gpuwarden_slots:sum / instance:gpuwarden_names:count)
-      - record: cluster:gpuwarden_power_watts:sum
-        expr: sum by (cluster) (instance:gpuwarden_power_watts:sum / instance:gpuwarden_names:count)
-      - record: cluster:gpuwarden_temperature_celsius:max
-        expr: max by (cluster) (instance:gpuwarden_temperature_celsius:max)
-
-      # The coldest of all GPUs. The rules for the coldest free one, below, explain the ranks and the ties.
-      - record: instance:gpuwarden_temperature_rank:coldest
-        expr: |
-          bottomk by (cluster, instance) (1,
-            min by (cluster, instance, gpu, uuid) (gpuwarden_temperature_celsius + gpuwarden_device_index / 1e6)
-          )
-      - record: instance:gpuwarden_temperature_celsius:coldest
-        expr: round(instance:gpuwarden_temperature_rank:coldest, 0.001)
-      - record: cluster:gpuwarden_temperature_celsius:coldest
-        expr: |
-          round(
-            bottomk by (cluster) (1,
-              instance:gpuwarden_temperature_rank:coldest - 1e-7
-                and cluster:gpuwarden_temperature_celsius:coldest
-              or instance:gpuwarden_temperature_rank:coldest
-            ),
-            0.001
-          )
 
   # People choose a GPU from these, so they run at the server's own interval. Keep anything else out of this group.
   - name: gpuwarden-slots
@@ -142,6 +109,44 @@ groups:
                 and cluster:gpuwarden_temperature_celsius:coldest_free
               or instance:gpuwarden_temperature_rank:coldest_free
             ) % 1000,
+            0.001
+          )
+
+  - name: gpuwarden-totals
+    interval: 2m
+    rules:
+      - record: instance:gpuwarden_gpus_in_jobs:count
+        expr: count by (cluster, instance) (group by (cluster, instance, gpu) (gpuwarden_job_info))
+      - record: instance:gpuwarden_slots:sum
+        expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_slots))
+      - record: instance:gpuwarden_power_watts:sum
+        expr: sum by (cluster, instance) (max by (cluster, instance, gpu) (gpuwarden_power_watts))
+      - record: instance:gpuwarden_temperature_celsius:max
+        expr: max by (cluster, instance) (gpuwarden_temperature_celsius)
+
+      - record: cluster:gpuwarden_slots:sum
+        expr: sum by (cluster) (instance:gpuwarden_slots:sum / instance:gpuwarden_names:count)
+      - record: cluster:gpuwarden_power_watts:sum
+        expr: sum by (cluster) (instance:gpuwarden_power_watts:sum / instance:gpuwarden_names:count)
+      - record: cluster:gpuwarden_temperature_celsius:max
+        expr: max by (cluster) (instance:gpuwarden_temperature_celsius:max)
+
+      # The coldest of all GPUs. The rules for the coldest free one, above, explain the ranks and the ties.
+      - record: instance:gpuwarden_temperature_rank:coldest
+        expr: |
+          bottomk by (cluster, instance) (1,
+            min by (cluster, instance, gpu, uuid) (gpuwarden_temperature_celsius + gpuwarden_device_index / 1e6)
+          )
+      - record: instance:gpuwarden_temperature_celsius:coldest
+        expr: round(instance:gpuwarden_temperature_rank:coldest, 0.001)
+      - record: cluster:gpuwarden_temperature_celsius:coldest
+        expr: |
+          round(
+            bottomk by (cluster) (1,
+              instance:gpuwarden_temperature_rank:coldest - 1e-7
+                and cluster:gpuwarden_temperature_celsius:coldest
+              or instance:gpuwarden_temperature_rank:coldest
+            ),
             0.001
           )
 
@@ -345,6 +350,25 @@ groups:
       # The number of links that a GPU had. Exists for a day after it loses one.
       - record: uuid:gpuwarden_nvlinks_up:before
         expr: max_over_time(uuid:gpuwarden_nvlinks_up:seen[1d]) > uuid:gpuwarden_nvlinks_up:sum
+
+  - name: gpuwarden-jobs
+    interval: 10m
+    rules:
+      # Of all a job's GPUs on a host, with every target label, for GPUJobUnderused. It is busy / (busy + wasted),
+      # written so as to read each counter once. A difference is far cheaper than increase() over so long a range, and
+      # is absent for a job that is younger than that.
+      - record: job_id:gpuwarden_utilization:ratio3h
+        expr: |
+          1 / (
+            1 + sum without (gpu, uuid) (
+              last_over_time(gpuwarden_job_wasted_seconds_total[2m])
+              - last_over_time(gpuwarden_job_wasted_seconds_total[2m] offset 3h) >= 0
+            )
+            / sum without (gpu, uuid) (
+              last_over_time(gpuwarden_job_busy_seconds_total[2m])
+              - last_over_time(gpuwarden_job_busy_seconds_total[2m] offset 3h) >= 0
+            )
+          )
 
   # What there used to be. Days at this interval are cheap to read, and outlast an outage of Prometheus itself.
   # The interval is longer than Prometheus looks back for a sample, so read these with a range.

@@ -4,10 +4,12 @@ evaluation_interval: 30m
 group_eval_order:
   - gpuwarden-hosts
   - gpuwarden-slots
+  - gpuwarden-totals
   - gpuwarden-usage
   - gpuwarden-users
   - gpuwarden-accounts
   - gpuwarden-changes
+  - gpuwarden-jobs
   - gpuwarden-inventory
   - gpuwarden-holders
   - gpuwarden-policy
@@ -214,6 +216,13 @@ tests:
         values: '9000+30x8'
       - series: gpuwarden_job_wasted_seconds_total{instance="a",gpu="5",uuid="A5",job_id="15",user="ada",scheduler="slurm",account="lab"}
         values: '0+1770x8'
+    promql_expr_test:
+      - {expr: 'job_id:gpuwarden_utilization:ratio3h', eval_time: 150m, exp_samples: []}
+      - expr: job_id:gpuwarden_utilization:ratio3h{job_id="12"}
+        eval_time: 180m
+        exp_samples:
+          - labels: job_id:gpuwarden_utilization:ratio3h{instance="a",job_id="12",user="ada",scheduler="slurm",account="lab"}
+            value: 0.025
     alert_rule_test:
       - {alertname: GPUJobUnderused, eval_time: 209m, exp_alerts: []}
       - alertname: GPUJobUnderused

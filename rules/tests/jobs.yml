@@ -4,10 +4,12 @@ evaluation_interval: 1m
 group_eval_order:
   - gpuwarden-hosts
   - gpuwarden-slots
+  - gpuwarden-totals
   - gpuwarden-usage
   - gpuwarden-users
   - gpuwarden-accounts
   - gpuwarden-changes
+  - gpuwarden-jobs
   - gpuwarden-inventory
   - gpuwarden-holders
   - gpuwarden-policy

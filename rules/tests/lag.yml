@@ -11,10 +11,12 @@ group_eval_order:
   - gpuwarden-hardware
   - gpuwarden-hosts
   - gpuwarden-slots
+  - gpuwarden-totals
   - gpuwarden-usage
   - gpuwarden-users
   - gpuwarden-accounts
   - gpuwarden-changes
+  - gpuwarden-jobs
   - gpuwarden-inventory
 tests:
   - name: a lost NVLink gets no all-clear when its host comes back
