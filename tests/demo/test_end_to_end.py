@@ -7,6 +7,8 @@ import pytest
 import yaml
 
 from gpuwarden.simulator.demo_cluster import HOSTS
+from gpuwarden.stack import hasten
+from gpuwarden.units import parse_duration
 from support.stack import demo_cluster
 from support.tools import ROOT, eventually
 
@@ -62,6 +64,13 @@ def test_no_expression_is_changed(stack):
             [rule["expr"] for group in file["groups"] for rule in group["rules"]] for file in (shipped, used)
         ]
         assert expressions[0] == expressions[1]
+
+
+def test_a_violation_fires_well_before_the_alert_that_it_inhibits(stack):
+    groups = yaml.safe_load((stack.folder / "rules/alerts.yml").read_text())["groups"]
+    waits = {rule["alert"]: parse_duration(rule.get("for", "0")) for group in groups for rule in group["rules"]}
+    # Their groups are out of step by up to an interval, and a loaded server may skip an evaluation.
+    assert waits["GPUTooManyUsers"] - waits["GPUExclusiveModeViolation"] > 2 * parse_duration(hasten.INTERVAL)
 
 
 def test_graphs_are_full_and_varied_up_to_the_present(stack):
