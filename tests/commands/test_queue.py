@@ -97,7 +97,11 @@ def test_a_wrapper_is_not_waited_for(simulate, spawn, wrapper):
     command = tool("gpuwarden"), "run", "--wait", "--", "sh", "-c", "echo; cat"
     shell = spawn(simulate({}), "bash", "-c", wrapper, "bash", *command)
     shell.stdout.readline()
-    ours = [pid for pid in map(int, filter(str.isdecimal, os.listdir("/proc"))) if shell.pid in procfs.lineage(pid)]
+    ours = [
+        pid
+        for pid in map(int, filter(str.isdecimal, os.listdir("/proc")))
+        if shell.pid in (pid, *procfs.ancestors(pid))
+    ]
     assert tickets.on_their_way(tickets.Ticket(tickets.now(), 0, os.getuid(), GpuRequest()), ours) == []
 
 

@@ -131,7 +131,7 @@ def test_a_reused_pid_is_a_new_process(rig, job, monkeypatch):
     host.step(times=3)
     real = procfs.stat
     monkeypatch.setattr(procfs, "stat", lambda root, pid: (stat := real(root, pid)) and stat._replace(started=1e9))
-    monkeypatch.setattr(procfs, "real_uid", lambda *_: 54321)
+    monkeypatch.setattr(procfs.Status, "real_uid", lambda *_: 54321)
     assert host.step().get("process_start_timestamp_seconds", user="54321") == host.moment.wall
 
 

@@ -36,13 +36,12 @@ class Owners:
         if known and known.uid is not None and (known.started, known.command) == (stat.started, stat.command):
             user = self._names.get(known.uid)
             return known if user == known.user else known._replace(user=user)
-        uid = procfs.real_uid("/", pid)
+        status = procfs.Status("/", pid)
+        uid = status.real_uid()
         owner = Owner(uid, "" if uid is None else self._names.get(uid), stat.command, stat.started, ended=stat.zombie)
         if not self._workloads:
             return owner
-        return owner._replace(
-            workload=self._workload(pid), unit=procfs.system_unit("/", pid), gids=procfs.gids("/", pid)
-        )
+        return owner._replace(workload=self._workload(pid), unit=procfs.system_unit("/", pid), gids=status.gids())
 
     def _workload(self, pid: int) -> Workload:
         if self._finder is None:

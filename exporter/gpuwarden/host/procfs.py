@@ -1,11 +1,14 @@
 """The files of /proc that anyone may read. `root` is `/`, or a made-up tree in tests."""
 
 import os
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from gpuwarden.text import printable
 
 HOST_PID_NAMESPACE = "pid:[4026531836]"  # the kernel gives its first namespace a fixed inode
+_MOST_ANCESTORS = 256
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 
 
@@ -42,30 +45,53 @@ def stat(root: str, pid: int) -> Stat | None:
     return Stat(command, int(fields[1]), int(fields[19]) / _TICKS_PER_SECOND, zombie, stopped, int(fields[2]))
 
 
-def lineage(pid: int) -> list[int]:
-    """The process and its ancestors."""
-    pids = [pid]
-    while len(pids) < 64 and (found := stat("/", pids[-1])):  # /proc changes as it is read, so it could show a loop
-        pids.append(found.parent)
-    return pids
+def ancestors(pid: int, stat_of: Callable[[int], Stat | None] = lambda pid: stat("/", pid)) -> Iterator[int]:
+    """Its parent first. A caller that walks up from many processes can pass a cached `stat_of`."""
+    child = stat_of(pid)
+    for _ in range(_MOST_ANCESTORS):  # /proc changes as it is read, so it could show a loop
+        if not child or not child.parent:
+            return
+        parent = stat_of(child.parent)
+        if parent and parent.started > child.started:  # its pid has been reused
+            return
+        yield child.parent
+        child = parent
+
+
+class Status:
+    """A process's `status` file. Where that cannot be read, every line is empty."""
+
+    def __init__(self, root: str, pid: int) -> None:
+        self._text = read(root, pid, "status")
+
+    def words(self, key: bytes) -> list[bytes]:
+        return self._text.partition(b"\n%b:" % key)[2].partition(b"\n")[0].split()
+
+    def mask(self, key: bytes) -> int:
+        """A set of signals or capabilities."""
+        return int(b"".join(self.words(key)) or b"0", 16)
+
+    def real_uid(self) -> int | None:
+        """Who started it. The owner of its folder will not do: a process can make that root."""
+        return next(map(int, self.words(b"Uid")), None)
+
+    def gids(self) -> tuple[int, ...]:
+        """Its real group, and its further ones."""
+        return tuple(map(int, dict.fromkeys(self.words(b"Gid")[:1] + self.words(b"Groups"))))
 
 
 def real_uid(root: str, pid: int) -> int | None:
-    """Who started it. The owner of its folder will not do: a process can make that root."""
-    uids = read(root, pid, "status").partition(b"\nUid:")[2].split(maxsplit=1)
-    return int(uids[0]) if uids else None
-
-
-def gids(root: str, pid: int) -> tuple[int, ...]:
-    """Its real group, and its further ones."""
-    status = read(root, pid, "status")
-    real, further = (status.partition(key)[2].partition(b"\n")[0].split() for key in (b"\nGid:", b"\nGroups:"))
-    return tuple(map(int, dict.fromkeys(real[:1] + further)))
+    return Status(root, pid).real_uid()
 
 
 def system_unit(root: str, pid: int) -> str:
     """The .service that systemd runs it in. Only root can make one there; a user's own are below user@UID.service."""
-    for line in read(root, pid, "cgroup").decode(errors="replace").split("\n"):
+    return _unit_in(read(root, pid, "cgroup"))
+
+
+@lru_cache(maxsize=64)  # a job's processes share their cgroups
+def _unit_in(cgroups: bytes) -> str:
+    for line in cgroups.decode(errors="replace").split("\n"):
         # From another cgroup namespace, a path climbs with `..` and leaves out the part that it shares with ours.
         steps = line.split(":", 2)[-1].split("/")[1:]
         name = next((step for step in steps if step != ".." and not step.endswith(".slice")), "")

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from gpuwarden.host import procfs
 from gpuwarden.text import printable
@@ -14,7 +15,7 @@ _LONGEST = 60
 
 def script_of(pid: int) -> str | None:
     """A worker that `multiprocessing` spawned has its parent's."""
-    for ancestor in procfs.lineage(pid)[:3]:
+    for ancestor in chain([pid], islice(procfs.ancestors(pid), 2)):
         words = procfs.read("/", ancestor, "cmdline").decode(errors="replace").split("\0")
         if not any(word.startswith("from multiprocessing.") for word in words):
             return script_in(words)

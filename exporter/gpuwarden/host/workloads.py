@@ -6,15 +6,13 @@ A scheduler's processes have no built-in time limit, so `scheduler` rests only o
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, partial
 
 from gpuwarden.host import procfs
 from gpuwarden.model import Workload
 from gpuwarden.text import printable
-
-_MAX_ANCESTORS = 256
 
 # Only root can make a cgroup below these. Below a service or scope, such as user@1000.service, a user may.
 # From another cgroup namespace, a path climbs with `..` and leaves out the part that it shares with ours.
@@ -79,19 +77,10 @@ class Workloads:
 
     def _launched_by(self, pid: int) -> tuple[str, str]:
         """The job of the outermost launcher: those further in may be the job's own imitations."""
-        for ancestor in reversed(list(self._ancestors(pid))):
+        for ancestor in reversed(list(procfs.ancestors(pid, self._stat))):
             if (job := self._launcher(ancestor)) and not _shares_login(self._root, ancestor, pid):
                 return job
         return "", ""
-
-    def _ancestors(self, pid: int) -> Iterator[int]:
-        child = self._stat(pid)
-        for _ in range(_MAX_ANCESTORS):
-            parent = child and self._stat(child.parent)
-            if not child or not parent or parent.started > child.started:  # if younger, its pid has been reused
-                return
-            yield child.parent
-            child = parent
 
 
 def pods_by_uid(root: str = "/") -> dict[str, tuple[str, str]]:

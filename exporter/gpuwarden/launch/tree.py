@@ -40,15 +40,13 @@ class Member(NamedTuple):
         return cls(os.getpid(), stat.started)
 
     def running(self) -> bool:
-        status, stat = procfs.read("/", self.pid, "status"), procfs.stat("/", self.pid)
-        # A process whose first thread has ended also shows as a zombie.
-        ended = b"\nState:\tZ" in status and b"\nThreads:\t1\n" in status
-        return stat is not None and stat.started == self.started and not ended
+        stat = procfs.stat("/", self.pid)
+        return stat is not None and stat.started == self.started and not stat.zombie
 
     def passes_nothing_on(self) -> bool:
         """Whether SIGTERM has to go to its children too."""
-        ignored = procfs.read("/", self.pid, "status").partition(b"\nSigIgn:")[2].partition(b"\n")[0]
-        return self._program() in SHELLS or bool(int(ignored or b"0", 16) >> signal.SIGTERM - 1 & 1)
+        ignored = procfs.Status("/", self.pid).mask(b"SigIgn")
+        return self._program() in SHELLS or bool(ignored >> signal.SIGTERM - 1 & 1)
 
     def carries_output(self) -> bool:
         return self._program() in _FILTERS and self._link("fd/0").startswith("pipe:")

@@ -41,5 +41,4 @@ class Witness:
             self.pid = os.posix_spawnp("cat", ["cat"], {}, file_actions=streams, setsigmask=signal.valid_signals())
 
     def _pending(self) -> int:
-        status = procfs.read("/", self.pid, "status") if self.pid else b""
-        return int(status.partition(b"\nShdPnd:")[2].partition(b"\n")[0] or b"0", 16)
+        return procfs.Status("/", self.pid).mask(b"ShdPnd") if self.pid else 0

@@ -38,7 +38,7 @@ class Reservation(NamedTuple):
 
     def covers(self, process: Process) -> bool:
         """Whether the process is part of the job that made the reservation."""
-        return self.pid is not None and self.pid in procfs.lineage(process.pid)
+        return self.pid is not None and (self.pid == process.pid or self.pid in procfs.ancestors(process.pid))
 
 
 class Hold:

@@ -47,7 +47,7 @@ class Waiter:
         self._ready_since: dict[object, float] = {}
         self._passed_over: dict[object, float] = {}
         self._watchers: list[tuple[int, int]] = []  # as last seen
-        self._pulse = b"", time.monotonic()  # of a lone watcher
+        self._pulse: tuple[list[bytes], float] = [], time.monotonic()  # of a lone watcher
         self._contested = False  # someone ahead is about to start, or to be passed over
         self._first = True
         self._no_driver = False  # none is installed, which is no passing fault
@@ -181,7 +181,7 @@ class Waiter:
 
     def _frozen(self, watcher: Ticket) -> bool:
         """Whether it has not been seen to run for a long while, as in a paused container."""
-        switches = procfs.read("/", watcher.pid, "status").partition(b"voluntary_ctxt_switches")[2]
+        switches = procfs.Status("/", watcher.pid).words(b"voluntary_ctxt_switches")
         if switches != self._pulse[0]:
             self._pulse = switches, time.monotonic()
         return time.monotonic() - self._pulse[1] > PATIENCE

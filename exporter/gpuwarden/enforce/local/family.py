@@ -12,7 +12,6 @@ from gpuwarden.model import ProcessKind
 # These may give each rank of a job a process group of its own.
 _LAUNCHERS = {"accelerate", "deepspeed", "hydra_pmi_proxy", "mpiexec", "mpirun", "orted", "orterun", "prted", "prterun"}
 _LAUNCHERS |= {"pt_elastic", "raylet", "torchrun"}
-_MOST_ANCESTORS = 256
 
 
 class Families:
@@ -21,7 +20,9 @@ class Families:
     def __init__(self, holders: Mapping[int, Holder], root: str = "/") -> None:
         self._stat: Callable[[int], procfs.Stat | None] = cache(lambda pid: procfs.stat(root, pid))
         self._uid: Callable[[int], int | None] = cache(lambda pid: procfs.real_uid(root, pid))
-        self.ancestors = {pid: [holders[one] for one in self._lineage(pid) if one in holders] for pid in holders}
+        self.ancestors = {
+            pid: [holders[one] for one in procfs.ancestors(pid, self._stat) if one in holders] for pid in holders
+        }
         self.descendants: dict[int, list[Holder]] = defaultdict(list)
         self._ranks: dict[object, list[Holder]] = defaultdict(list)
         for pid, holder in holders.items():
@@ -37,12 +38,6 @@ class Families:
             for other in others
             if other is not holder and any(hold.process.kind is not ProcessKind.GRAPHICS for hold in other.holds)
         ]
-
-    def _lineage(self, pid: int) -> list[int]:
-        found: list[int] = []
-        while (stat := self._stat(pid)) and stat.parent and len(found) < _MOST_ANCESTORS:
-            found.append(pid := stat.parent)
-        return found
 
     def _job(self, holder: Holder) -> object:
         """The same for the ranks of one job. A shell's commands and a notebook server's kernels are each their own."""

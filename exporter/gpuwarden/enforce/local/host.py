@@ -19,6 +19,7 @@ from gpuwarden.policy.limits import Policy
 # At this interval a plan takes every reading in every sample. GPM, which alone shows light work, must never lag.
 # Without the `activity` collector the driver is always asked about each process, which also shows bursts of video work.
 PLAN = EXPORTER_PLAN._replace(collectors=frozenset({"gpm"}), interval=60)
+_CAP_KILL = 5
 
 
 def require_real_processes(machine: Machine) -> None:
@@ -77,5 +78,4 @@ class LocalHost:
 
 
 def _has_cap_kill() -> bool:
-    effective = procfs.read("/", os.getpid(), "status").partition(b"\nCapEff:")[2].partition(b"\n")[0]
-    return bool(int(effective or b"0", 16) >> 5 & 1)
+    return bool(procfs.Status("/", os.getpid()).mask(b"CapEff") >> _CAP_KILL & 1)

@@ -1,10 +1,9 @@
 """What the exporters say of the jobs that have an idle GPU."""
 
-import json
 from collections import defaultdict
 from typing import NamedTuple
 
-from gpuwarden.cluster.prometheus import PrometheusClient, PrometheusError, Sample
+from gpuwarden.cluster.prometheus import PrometheusClient, PrometheusError, Sample, equals
 from gpuwarden.enforce.cases import NoEvidence
 
 FRESH_FOR = 90  # seconds; it allows one scrape a minute
@@ -42,7 +41,7 @@ class JobGpu(NamedTuple):
 
 def read_jobs(prometheus: PrometheusClient, cluster: str | None) -> tuple[dict[str, list[JobGpu]], bool]:
     """Each job's GPUs by its id, and whether any GPU of the cluster is working."""
-    matcher = "" if cluster is None else f"cluster={json.dumps(cluster, ensure_ascii=False)}"
+    matcher = "" if cluster is None else equals("cluster", cluster)
     parts = {"and": matcher and f", {matcher}", "only": f"{{{matcher}}}", "fresh": FRESH_FOR}
     try:
         samples = prometheus.query(_QUERY % parts)
