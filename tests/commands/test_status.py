@@ -1,3 +1,4 @@
+import json
 import random
 import re
 import socket
@@ -52,6 +53,15 @@ def test_marks_what_breaks_the_policy(simulate, policy):
     text = host.run("status", env=policy(compute_mode="exclusive_process", max_users=1)).stdout
     assert "policy expects exclusive_process mode; 2 holders; 2 users, policy allows 1" in text
     assert "3.0GiB used by no visible process" in text
+
+
+def test_a_gpu_that_the_policy_prohibits_is_not_shown_as_free(simulate, serve, policy):
+    host = simulate({})
+    here = json.loads(host.run("status", "--json", env=policy(compute_mode="prohibited")).stdout)
+    exporter = serve(host, policy="defaults: {compute_mode: prohibited}")
+    exporter.when(lambda scrape: scrape.get("driver_up"))
+    [there] = json.loads(host.run("status", "--json", "--hosts", exporter.url).stdout)["hosts"]
+    assert [view["gpus"][0]["state"] for view in (here, there)] == ["unavailable"] * 2
 
 
 def test_unknown_is_null(simulate):

@@ -212,7 +212,7 @@ def _grouped(processes: list[ProcessView]) -> list[ProcessView]:
     firsts: dict[object, int] = {}
 
     def group(process: ProcessView) -> int:
-        stat = procfs.stat("/", process.pid)
+        stat = None if process.job_id else procfs.stat("/", process.pid)
         kin = (stat.group, process.script or process.command) if stat else process.pid
         return firsts.setdefault((process.user, process.kind, process.job_id or kin), process.pid)
 
@@ -244,7 +244,11 @@ def _state(candidate: Candidate) -> str:
         return "occupied"
     if any(allocation.scheduler for allocation in candidate.slot.allocations):
         return "allocated"
-    return "reserved" if candidate.claims or candidate.booked else "free" if candidate.free else "unknown"
+    if candidate.claims or candidate.booked:
+        return "reserved"
+    if candidate.limits.compute_mode is ComputeMode.PROHIBITED:
+        return "unavailable"
+    return "free" if candidate.free else "unknown"
 
 
 def _remarks(gpu: Gpu, limits: GpuLimits) -> list[str]:

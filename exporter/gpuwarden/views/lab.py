@@ -9,7 +9,7 @@ from gpuwarden.views.host_table import STATE_STYLES, used_of
 from gpuwarden.views.screen import RED, UNKNOWN, Column, Screen, Styled, celsius, percent
 
 _NAMES = """driver_up device_info device_up unfit slots slots_occupied holders temperature_celsius utilization_ratio
-    memory_used_bytes memory_total_bytes process_info job_info reservation_info"""
+    memory_used_bytes memory_total_bytes process_info job_info reservation_info policy_compute_mode"""
 METRICS = [f"gpuwarden_{name}" for name in _NAMES.split()]
 COLUMNS = (
     Column("HOST"),
@@ -63,12 +63,13 @@ def view_remote(host: str, answer: Sequence[Sample] | str) -> RemoteHostView:
 def _gpu(index: str, uuid: str, series: dict[str, list[Sample]]) -> RemoteGpuView:
     values = {name: samples[0].value for name, samples in series.items()}
     holders = [sample for sample in series["process_info"] if sample.labels.get("kind") != "graphics"]
+    prohibited = "prohibited" in _distinct(series["policy_compute_mode"], "mode")
     used, total = (round(values[key]) if key in values else None for key in ("memory_used_bytes", "memory_total_bytes"))
     return RemoteGpuView(
         index=int(index) if index.isdecimal() and len(index) < 9 else None,
         uuid=uuid,
         name="".join(_distinct(series["device_info"], "name")[:1]),
-        state=_state(values, in_use=bool(holders or values.get("holders"))),
+        state=_state(values, in_use=bool(holders or values.get("holders")), prohibited=prohibited),
         temperature_celsius=values.get("temperature_celsius"),
         utilization_ratio=values.get("utilization_ratio"),
         memory_used_bytes=used,
@@ -79,7 +80,7 @@ def _gpu(index: str, uuid: str, series: dict[str, list[Sample]]) -> RemoteGpuVie
     )
 
 
-def _state(values: dict[str, float], in_use: bool) -> str:
+def _state(values: dict[str, float], in_use: bool, prohibited: bool) -> str:
     if values.get("device_up") == 0:
         return "lost"
     if "unfit" in values:
@@ -89,7 +90,7 @@ def _state(values: dict[str, float], in_use: bool) -> str:
     if "slots" not in values or "slots_occupied" not in values:
         return "unknown"
     if values["slots_occupied"] < values["slots"]:
-        return "free"
+        return "unavailable" if prohibited else "free"
     if not in_use and "job_info" in values:
         return "allocated"
     return "reserved" if not in_use and "reservation_info" in values else "occupied"
