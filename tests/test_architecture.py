@@ -16,7 +16,7 @@ MODULES = {".".join(file.relative_to(PACKAGE).with_suffix("").parts): file for f
 # A part may import only the parts on earlier rows, and itself.
 LAYERS = [
     {"backoff", "errors", "interpreter", "stopping", "streams", "text"},
-    {"units"},
+    {"files", "units"},
     {"model", "configfile", "shipped"},
     {"host", "web", "cluster"},
     {"policy"},

@@ -14,7 +14,7 @@ from gpuwarden import __version__
 from gpuwarden.commands.arguments import Parser
 from gpuwarden.commands.catalog import COMMANDS, parser_of
 from gpuwarden.errors import ConfigError, GpuwardenError
-from gpuwarden.streams import fill_closed, write_notice
+from gpuwarden.streams import fill_closed, set_stdout_encoding, write_notice
 
 EXAMPLES = """
 gpuwarden status --watch
@@ -37,6 +37,7 @@ def sensor() -> int:
 
 def _exit_status(program: str, command: Callable[[], int]) -> int:
     fill_closed()
+    set_stdout_encoding()
     try:
         try:
             return command()

@@ -24,21 +24,3 @@ def site_files(folder: Path, runbook_url: str | None = None) -> dict[str, str]:
     ):
         files[name] = files[name].replace(old, new)
     return files
-
-
-def write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(encode(text))
-
-
-def replace(path: Path, text: str, mode: int = 0o666) -> Path:
-    """In one step, since a running program may be reading it, and a full disk must not leave half of it."""
-    draft = path.with_suffix(".draft")
-    draft.unlink(missing_ok=True)
-    draft.touch(mode)
-    draft.write_bytes(encode(text))
-    return draft.replace(path)
-
-
-def encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")  # a folder's name need not be UTF-8

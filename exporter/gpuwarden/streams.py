@@ -1,5 +1,6 @@
 """Standard streams that may be closed, full or paused."""
 
+import io
 import os
 import sys
 from contextlib import suppress
@@ -10,6 +11,12 @@ def fill_closed() -> None:
     for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
+def set_stdout_encoding(encoding: str | None = None) -> None:
+    """By default it keeps the locale's. A name may hold characters that it lacks, which must be no error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=encoding, errors="replace")
 
 
 def say(message: str) -> None:

@@ -228,6 +228,7 @@ def test_a_test_notification_reaches_each_address_once(site, inbox):
     assert result.stdout.count("For an Alertmanager of your own") == 2
     assert result.stdout.endswith("Sent a test notification by email and slack.\n")
     assert ["A test from gpuwarden" in message for message in inbox.chat] == [True]
+    assert json.loads(inbox.chat[0])["attachments"][0]["title_link"].startswith("http://127.0.0.1:9093/")
     assert [(mail.rcpt_tos, b"Nothing is wrong" in mail.content) for mail in inbox.mail] == [
         (["admins@example.test"], True)
     ]

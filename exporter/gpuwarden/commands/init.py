@@ -5,8 +5,9 @@ import codecs
 from pathlib import Path
 
 from gpuwarden.commands import site_options
+from gpuwarden.files import read_secret
 from gpuwarden.stack import channels, trial_notification
-from gpuwarden.stack.options import Options, read_secret
+from gpuwarden.stack.options import Options
 from gpuwarden.stack.site import Site
 from gpuwarden.stack.terminal import say
 
@@ -31,7 +32,7 @@ def main(options: argparse.Namespace) -> int:
     if site.is_new:
         _list_next_steps(site)
     if options.test_notification:
-        trial_notification.send(site.folder, Options())
+        trial_notification.send(site, Options())
     return 0
 
 

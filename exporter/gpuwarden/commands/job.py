@@ -1,7 +1,5 @@
 """`gpuwarden job`."""
 
-import io
-import sys
 from argparse import ArgumentParser, Namespace
 
 from gpuwarden.cluster.job import SEARCHED
@@ -28,8 +26,5 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(options: Namespace) -> int:
     job = view_job(prometheus_options.connect(options), options.id, options.cluster, options.window)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a name may hold characters that the locale lacks
-    unicode = sys.stdout.encoding.lower() == "utf-8"
-    print(as_json(job) if options.json else "\n".join(draw_job(job, Screen.of_stdout(), unicode)))
+    print(as_json(job) if options.json else "\n".join(draw_job(job, Screen.of_stdout())))
     return 0

@@ -1,6 +1,5 @@
 """`gpuwarden report`."""
 
-import io
 import sys
 import time
 from argparse import ArgumentParser, Namespace
@@ -10,7 +9,7 @@ from contextlib import contextmanager
 from gpuwarden.cluster.period import choose_period, find_zone
 from gpuwarden.cluster.usage import Progress
 from gpuwarden.commands import arguments, prometheus_options
-from gpuwarden.streams import say, write_notice
+from gpuwarden.streams import say, set_stdout_encoding, write_notice
 from gpuwarden.views.as_json import as_json
 from gpuwarden.views.report import GROUPINGS, view_report
 from gpuwarden.views.report_html import as_html
@@ -44,11 +43,10 @@ def main(options: Namespace) -> int:
     prometheus, form = prometheus_options.connect(options), options.format
     with _progress() as progress:
         report = view_report(prometheus, period, options.by, zone, options.cluster, progress, history=form == "html")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding=None if form == "table" else "utf-8", errors="replace")
     if form == "table":
         print("\n".join(draw_report(report, Screen.of_stdout())))
         return 0
+    set_stdout_encoding("utf-8")  # it is a file, whatever the locale
     print({"csv": as_csv, "json": as_json, "html": as_html}[form](report))
     if form == "csv" and (warning := coverage_warning(report)):  # which has no place for it
         say(warning)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from gpuwarden.commands.arguments import option_type
 from gpuwarden.errors import ConfigError
+from gpuwarden.files import read_secret
 from gpuwarden.policy.file import load_policy
-from gpuwarden.stack.options import PARSERS, Options, flag, read_secret, read_webhook
+from gpuwarden.stack.options import PARSERS, Options, flag, read_webhook
 from gpuwarden.stack.site import Site, options_in
 from gpuwarden.stack.terminal import say
 

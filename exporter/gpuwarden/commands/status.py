@@ -1,6 +1,5 @@
 """`gpuwarden status`."""
 
-import io
 import os
 import sys
 from argparse import ArgumentParser, Namespace
@@ -51,8 +50,6 @@ def main(options: Namespace) -> int:
         raise ConfigError("--interval needs --watch, and must be from 100ms to 1h")
     if options.watch and (not sys.stdout.isatty() or os.environ.get("TERM") == "dumb"):
         raise ConfigError("--watch needs a terminal")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a name may hold characters that the locale lacks
     source = _clusters if options.prometheus is not None else _lab if options.hosts is not None else _host
     options.interval = options.interval or (2.0 if source is _host else 10.0)
     with closing(source(options)) as views:
@@ -94,7 +91,7 @@ def _host(options: Namespace) -> Views:
     def draw_with_history(view: HostView, screen: Screen) -> Iterator[str]:
         yield from (*draw_host(view, screen), "", *history.draw(screen))
 
-    policy, history = load_policy(options.policy_file), History(unicode=sys.stdout.encoding.lower() == "utf-8")
+    policy, history = load_policy(options.policy_file), History()
     plan = ReadingPlan(utilization="all", process_detail=True, spot=options.watch, exiting=not options.watch)
     with closing(keep_looking(plan) if options.watch else (look(plan) for _ in range(1))) as snapshots:
         for snapshot in snapshots:

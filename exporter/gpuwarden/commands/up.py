@@ -87,6 +87,6 @@ def _test_notifications(stack: HostStack) -> None:
         terminal.say("A test notification will appear here, after the wait that every alert has.")
         return
     try:
-        trial_notification.send(stack.folder, stack.site.additions(channels.FILE))
+        trial_notification.send(stack.site, stack.site.additions(channels.FILE))
     except GpuwardenError as error:  # a chat service that is down is no reason to stop watching
         terminal.say(f"gpuwarden: {error}")

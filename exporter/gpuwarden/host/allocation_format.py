@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gpuwarden import files
 from gpuwarden.text import printable
 
 HEADER = "gpuwarden-allocations 1"
@@ -44,15 +45,7 @@ def parse(name: str, content: bytes) -> list[Job]:
 
 
 def write(folder: str, name: str, jobs: Iterable[Job]) -> None:
-    """Replaces the file in one step, and lets everyone read it."""
-    if not os.path.isdir(folder):
-        os.makedirs(folder, exist_ok=True)
-        os.chmod(folder, 0o755)
-    draft = os.path.join(folder, f".{name}")
-    with open(draft, "w", encoding="utf-8") as stream:
-        os.fchmod(stream.fileno(), 0o644)
-        stream.write("\n".join([HEADER, *map(_record, jobs)]))
-    os.replace(draft, os.path.join(folder, name))
+    files.publish(os.path.join(folder, name), "\n".join([HEADER, *map(_record, jobs)]))
 
 
 def _record(job: Job) -> str:

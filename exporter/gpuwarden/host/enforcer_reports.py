@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from gpuwarden import files
 from gpuwarden.text import printable
 
 _VERSION = 1
@@ -53,13 +54,8 @@ def write_report(report: Report, lifetime: float) -> None:
     """Readers ignore it after `lifetime` seconds, so an enforcer that was killed leaves no warning standing."""
     import json
 
-    path = path_of(report.dry_run)
-    os.makedirs(os.path.dirname(path), mode=0o755, exist_ok=True)
-    draft = f"{path}.{os.getpid()}"
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o644), "w") as file:
-        os.fchmod(file.fileno(), 0o644)
-        json.dump({"version": _VERSION, "expires": time.monotonic() + lifetime, **report._asdict()}, file)
-    os.replace(draft, path)
+    content = {"version": _VERSION, "expires": time.monotonic() + lifetime, **report._asdict()}
+    files.publish(path_of(report.dry_run), json.dumps(content))
 
 
 def read_reports() -> list[Report]:

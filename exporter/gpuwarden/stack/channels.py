@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from gpuwarden import shipped
+from gpuwarden.files import read_secret
 from gpuwarden.stack import config_text
-from gpuwarden.stack.options import LOOPBACK_NAMES, PLACEHOLDER, Options, read_secret, read_webhook, with_port
+from gpuwarden.stack.options import LOOPBACK_NAMES, PLACEHOLDER, Options, read_webhook, with_port
 
 FILE = "alertmanager.yml"
 

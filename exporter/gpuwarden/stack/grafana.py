@@ -4,7 +4,7 @@ import secrets
 import shutil
 from pathlib import Path
 
-from gpuwarden import shipped
+from gpuwarden import files
 from gpuwarden.errors import GpuwardenError
 from gpuwarden.stack.servers import Stack
 
@@ -38,7 +38,7 @@ def _start(stack: Stack, program: Path, home: Path) -> None:
     source = stack.data / DATA_SOURCE
     source.write_bytes(source.read_bytes().replace(_SHIPPED_URL, stack.prometheus_url.encode()))
     if not (password := folder / "admin-password").exists():
-        shipped.replace(password, secrets.token_hex(16), mode=0o600)
+        files.replace(password, secrets.token_hex(16), mode=0o600)
     if not (config := stack.folder / "grafana/grafana.ini").exists():
         config.touch()  # in place of the system's
 

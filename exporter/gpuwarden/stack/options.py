@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gpuwarden.cluster.exporters import MOST_HOSTS, PORT
 from gpuwarden.errors import ConfigError
+from gpuwarden.files import read_secret
 from gpuwarden.units import MIB, parse_duration, parse_size
 
 PLACEHOLDER = re.compile(r"\bexample\.invalid\b", re.IGNORECASE)
@@ -50,21 +51,6 @@ class Options(NamedTuple):
 def flag(name: str) -> str:
     dotted = name.startswith(("policy_", "retention_")) or name.endswith("_port")
     return "--" + name.replace("_", "." if dotted else "-")
-
-
-def read_secret(file: str) -> str:
-    """The file's one line. No message repeats it."""
-    try:
-        with open(file, encoding="utf-8-sig") as stream:
-            text = stream.read(4097)
-    except OSError as error:
-        raise ConfigError(f"{file}: {error.strerror}") from None
-    except UnicodeError:
-        raise ConfigError(f"{file}: not UTF-8 text") from None
-    secret = "\n".join(line for line in text.split("\n") if line.strip())
-    if not secret or not secret.isprintable() or len(text) > 4096:
-        raise ConfigError(f"{file}: must hold the secret alone, on one line of at most 4096 characters")
-    return secret
 
 
 def read_webhook(file: str) -> str:

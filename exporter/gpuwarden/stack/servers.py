@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gpuwarden import shipped
+from gpuwarden import files
 from gpuwarden.cluster.prometheus import PrometheusClient
 from gpuwarden.errors import ConfigError
 from gpuwarden.stack import channels, config_text, targets
@@ -104,7 +104,7 @@ class Stack:
         self.channels = channels.names(usable)
         for file, config in (targets.FILE, prometheus), (channels.FILE, alertmanager):
             note = f"# Made from {file} at each start and reload. Edit that file, not this one.\n"
-            shipped.replace(self._in_use(file), note + config_text.dump(config), mode=0o600)  # it may hold secrets
+            files.replace(self._in_use(file), note + config_text.dump(config), mode=0o600)  # it may hold secrets
 
     def _in_use(self, file: str) -> Path:
         return self.folder / f".running-{file}"  # beside the original, so that relative paths lead to the same files

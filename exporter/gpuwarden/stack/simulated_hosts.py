@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gpuwarden import shipped
+from gpuwarden import files
 from gpuwarden.cluster.prometheus import PrometheusClient
 from gpuwarden.policy.file import load_policy
 from gpuwarden.simulator.demo_cluster import HOSTS
@@ -103,4 +103,4 @@ class DemoStack(Stack):
         return parse_yaml((self.folder / name).read_bytes())
 
     def _write(self, name: str | Path, content: object) -> None:
-        shipped.replace(self.folder / name, json.dumps(content, indent=1, ensure_ascii=False))
+        files.replace(self.folder / name, json.dumps(content, indent=1, ensure_ascii=False))

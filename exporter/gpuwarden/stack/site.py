@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-from gpuwarden import shipped
+from gpuwarden import files, shipped
 from gpuwarden.errors import ConfigError
 from gpuwarden.stack import channels, targets
 from gpuwarden.stack.options import PARSERS, Options
@@ -30,15 +30,15 @@ class Site:
 
     def refresh(self) -> dict[str, list[str]]:
         """Bring the files up to date, and return their names by what became of them."""
-        files = shipped.site_files(self.folder, self.options.runbook_url)
+        texts = shipped.site_files(self.folder, self.options.runbook_url)
         for part in targets, channels:
-            files[part.FILE] = part.file_text(files[part.FILE], self.options)
+            texts[part.FILE] = part.file_text(texts[part.FILE], self.options)
         outcomes = defaultdict(list)
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             try:
-                for name in sorted(files.keys() | self._digests.keys()):
-                    outcomes[self._refresh(name, files.get(name))].append(name)
+                for name in sorted(texts.keys() | self._digests.keys()):
+                    outcomes[self._refresh(name, texts.get(name))].append(name)
             finally:
                 self._write_record()
         except OSError as error:
@@ -55,7 +55,7 @@ class Site:
         """No `text`: the file is no longer shipped."""
         path, written = self.folder / name, self._digests.get(name)
         found = _digest(path.read_bytes()) if path.is_file() else None
-        wanted = None if text is None else _digest(shipped.encode(text))
+        wanted = None if text is None else _digest(files.encode(text))
         if found == wanted:
             outcome = "current" if wanted else "gone"
         elif path.is_symlink() or (path.exists() and (found is None or found != written)):
@@ -64,7 +64,8 @@ class Site:
             path.unlink()
             outcome = "removed"
         else:
-            shipped.write(path, text)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(files.encode(text))  # in place, which keeps its owner and mode
             outcome = "updated" if found else "written"
         if wanted:
             self._digests[name] = wanted
@@ -75,7 +76,7 @@ class Site:
     def _write_record(self) -> None:
         options = dict(self._set)
         record = {"version": _VERSION, "runbook_url": options.pop("runbook_url", None), "options": options}
-        shipped.replace(self.folder / RECORD, json.dumps(record | {"sha256": self._digests}, indent=1) + "\n")
+        files.replace(self.folder / RECORD, json.dumps(record | {"sha256": self._digests}, indent=1) + "\n")
 
 
 def options_in(file: str) -> list[str]:

@@ -7,20 +7,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gpuwarden import shipped
+from gpuwarden import files
 from gpuwarden.errors import GpuwardenError
 from gpuwarden.host.identity import hostname
 from gpuwarden.stack import channels, config_text, terminal
 from gpuwarden.stack.options import Options
 from gpuwarden.stack.programs import Programs, answers, find_alertmanager, free_addresses, open_url
 from gpuwarden.stack.servers import understanding
+from gpuwarden.stack.site import Site
 from gpuwarden.text import printable
 
 _TIMEOUT = 30
 
 
-def send(folder: Path, additions: Options) -> None:
+def send(site: Site, additions: Options) -> None:
     """Raise unless every channel took it. The owners of processes get none."""
+    folder = site.folder
     with understanding(folder / channels.FILE):
         config = channels.usable(folder, additions)
         receiver = _one_of_each(config)
@@ -35,9 +37,10 @@ def send(folder: Path, additions: Options) -> None:
         tempfile.NamedTemporaryFile(prefix=".test-", dir=folder.absolute()) as file,
         Programs(folder) as programs,
     ):
-        Path(file.name).write_bytes(shipped.encode(config_text.dump(config)))
+        Path(file.name).write_bytes(files.encode(config_text.dump(config)))
         places = f"--config.file={file.name}", f"--storage.path={storage}", f"--web.listen-address={address}"
-        flags = "--cluster.listen-address=", "--log.level=debug", "--log.format=json"
+        links = f"--web.external-url=http://127.0.0.1:{site.options.alertmanager_port}"  # this one is about to end
+        flags = links, "--cluster.listen-address=", "--log.level=debug", "--log.format=json"
         programs.start("alertmanager", [program, *places, *flags])
         programs.wait_until(lambda: answers(f"http://{address}/-/ready"), "alertmanager")
         post_alert(address)

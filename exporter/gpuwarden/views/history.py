@@ -7,30 +7,22 @@ from gpuwarden.views.host import HostView
 from gpuwarden.views.screen import GREEN, YELLOW, Column, Screen, Styled
 
 LENGTH = 60
-_BARS, _ASCII_BARS = "▁▂▃▄▅▆▇█", "_.:-=+*#"
 
 
 class History:
-    def __init__(self, unicode: bool) -> None:
-        self._unicode = unicode
-        self._gpus: dict[int, deque[tuple[str, str]]] = defaultdict(lambda: deque(maxlen=LENGTH))
+    def __init__(self) -> None:
+        self._gpus: dict[int, deque[tuple[float | None, float | None]]] = defaultdict(lambda: deque(maxlen=LENGTH))
 
     def add(self, host: HostView) -> None:
         for gpu in host.gpus:
             used, total = gpu.memory_used_bytes, gpu.memory_total_bytes
             memory = used / total if used is not None and total else None
-            self._gpus[gpu.index].append((bar(gpu.utilization_ratio, self._unicode), bar(memory, self._unicode)))
+            self._gpus[gpu.index].append((gpu.utilization_ratio, memory))
 
     def draw(self, screen: Screen) -> Iterator[str]:
         width = max(1, min(LENGTH, (screen.width - 9) // 2))
         rows: list[list[str | Styled]] = []
         for index, points in self._gpus.items():
-            busy, full = ("".join(bars)[-width:].rjust(width) for bars in zip(*points, strict=True))
+            busy, full = (screen.bars(ratios[-width:]).rjust(width) for ratios in zip(*points, strict=True))
             rows.append([str(index), Styled(busy, GREEN), Styled(full, YELLOW), ""])
         yield from screen.table([Column("GPU"), Column("UTIL HISTORY"), Column("MEMORY HISTORY"), Column("")], rows)
-
-
-def bar(ratio: float | None, unicode: bool) -> str:
-    """Unknown is a gap."""
-    bars = _BARS if unicode else _ASCII_BARS
-    return " " if ratio is None else bars[min(len(bars) - 1, int(ratio * len(bars)))]

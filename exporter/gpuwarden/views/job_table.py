@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from gpuwarden.cluster.period import local
 from gpuwarden.units import format_duration, format_size
-from gpuwarden.views.history import bar
 from gpuwarden.views.job import JobGpuView, JobReport
 from gpuwarden.views.report_table import amount
 from gpuwarden.views.screen import BOLD, DIM, GREEN, UNKNOWN, YELLOW, Column, Screen, Styled, percent
@@ -28,7 +27,7 @@ _STATES = {
 }
 
 
-def draw_job(job: JobReport, screen: Screen, unicode: bool) -> Iterator[str]:
+def draw_job(job: JobReport, screen: Screen) -> Iterator[str]:
     facts = {"user": job.user, "account": job.account, "cluster": job.cluster}
     title = f"{_SCHEDULERS.get(job.scheduler or '', 'Job')} {job.job_id}"
     yield screen.paragraph(", ".join([title, *(f"{key} {text}" for key, text in facts.items() if text)]), BOLD)
@@ -42,7 +41,7 @@ def draw_job(job: JobReport, screen: Screen, unicode: bool) -> Iterator[str]:
     shown = job.gpus
     if len(shown) > MAX_GPUS:
         shown = sorted(shown, key=lambda gpu: gpu.utilization_ratio or 0)[:MAX_GPUS]
-    yield from screen.table(COLUMNS, [_row(gpu, unicode) for gpu in shown])
+    yield from screen.table(COLUMNS, [_row(gpu, screen) for gpu in shown])
     if len(shown) < len(job.gpus):
         yield screen.paragraph(f"and {len(job.gpus) - len(shown)} that did at least as much, which --json lists", DIM)
     yield ""
@@ -56,13 +55,13 @@ def draw_job(job: JobReport, screen: Screen, unicode: bool) -> Iterator[str]:
     yield from (screen.paragraph(advice, YELLOW) for advice in job.advice)
 
 
-def _row(gpu: JobGpuView, unicode: bool) -> list[str | Styled]:
+def _row(gpu: JobGpuView, screen: Screen) -> list[str | Styled]:
     return [
         gpu.host,
         UNKNOWN if gpu.index is None else str(gpu.index),
         (gpu.name or UNKNOWN).removeprefix("NVIDIA "),
         percent(gpu.utilization_ratio),
-        Styled("".join(bar(ratio, unicode) for ratio in gpu.utilization_history), GREEN),
+        Styled(screen.bars(gpu.utilization_history), GREEN),
         UNKNOWN if gpu.memory_peak_bytes is None else format_size(gpu.memory_peak_bytes),
         amount(gpu.energy_kwh),
         "",

@@ -4,7 +4,7 @@ import os
 import sys
 import textwrap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ class Column(NamedTuple):
 class Screen(NamedTuple):
     width: int = sys.maxsize
     colour: bool = False
+    unicode: bool = True
 
     @classmethod
     def of_stdout(cls) -> "Screen":
@@ -37,7 +38,12 @@ class Screen(NamedTuple):
         if (columns := os.environ.get("COLUMNS", "")).isdecimal():
             width = int(columns)
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        return cls(width or sys.maxsize, colour)
+        return cls(width or sys.maxsize, colour, unicode=sys.stdout.encoding.lower() == "utf-8")
+
+    def bars(self, ratios: Iterable[float | None]) -> str:
+        """A small graph, in which unknown is a gap."""
+        bars = "▁▂▃▄▅▆▇█" if self.unicode else "_.:-=+*#"
+        return "".join(" " if ratio is None else bars[min(len(bars) - 1, int(ratio * len(bars)))] for ratio in ratios)
 
     def paragraph(self, text: str, style: str = "", indent: str = "") -> str:
         lines = textwrap.wrap(text, max(1, self.width - len(indent)))
