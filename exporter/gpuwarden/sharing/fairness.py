@@ -9,6 +9,7 @@ from gpuwarden.policy.holders import holding
 from gpuwarden.policy.limits import Policy
 from gpuwarden.policy.ownership import is_service
 from gpuwarden.sharing.choice import Candidate, NoGpuError, Quota, choose, held_by, quota_of
+from gpuwarden.sharing.reservations import families
 from gpuwarden.sharing.tickets import Ticket, by_user, now
 
 # A request for several GPUs that has waited this long goes first, however many its user holds, and the GPUs that it
@@ -87,7 +88,7 @@ def _will_be_left(one: Candidate) -> bool:
     def stays(process: Process) -> bool:
         stat = stats.get(process.pid)
         if stat and not stat.zombie and now() / 1e9 - stat.started > SETTLED:
-            return not any(claim.covers(process) for claim in one.reservations)
+            return families([process]).isdisjoint(claim.pid for claim in one.reservations)
         return is_service(process.owner._replace(unit=procfs.system_unit("/", process.pid)))  # a quick look has no unit
 
     return not (one.free or any(map(stays, holders)) or any(stat and stat.stopped for stat in stats.values()))

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from typing import NamedTuple
 
 from gpuwarden.host import procfs
@@ -35,10 +36,6 @@ class Reservation(NamedTuple):
     def inherited(self) -> bool:
         """Whether this process is part of the job that made it."""
         return self.job in os.environ.get(INHERITED, "").split()
-
-    def covers(self, process: Process) -> bool:
-        """Whether the process is part of the job that made the reservation."""
-        return self.pid is not None and (self.pid == process.pid or self.pid in procfs.ancestors(process.pid))
 
 
 class Hold:
@@ -100,8 +97,15 @@ def _reservation(uuid: str, job: str, uid: int | None, details: dict[str, str]) 
 
 def starting(reservations: Iterable[Reservation], processes: Iterable[Process]) -> list[Reservation]:
     """The reservations whose jobs are not among the holders yet."""
-    holders = holding(processes)
-    return [claim for claim in reservations if not any(map(claim.covers, holders))]
+    claims = list(reservations)
+    at_work = families(holding(processes)) if claims else set()
+    return [claim for claim in claims if claim.pid not in at_work]
+
+
+def families(processes: Iterable[Process]) -> set[int]:
+    """Their pids and their ancestors'. A process is part of the job that made a reservation if this has its pid."""
+    stat = cache(partial(procfs.stat, "/"))
+    return {pid for process in processes for pid in (process.pid, *procfs.ancestors(process.pid, stat))}
 
 
 def with_reservations(snapshot: Snapshot, reservations: Sequence[Reservation]) -> Snapshot:
