@@ -231,6 +231,10 @@ def _best_group(ranked: list[Candidate], gpus: int) -> list[Candidate]:
     """Where possible of one model, joined by NVLink, and on one NUMA node. None of that is worth sharing a GPU for."""
     if len(ranked) < gpus:
         return []
+    places = {one.device.label: place for place, one in enumerate(ranked)}
+
+    def place(one: Candidate) -> int:
+        return places[one.device.label]
 
     def apart(one: Candidate, other: Candidate) -> tuple[bool, bool, bool]:
         a, b = one.device.gpu, other.device.gpu
@@ -239,10 +243,10 @@ def _best_group(ranked: list[Candidate], gpus: int) -> list[Candidate]:
 
     def around(first: Candidate) -> list[Candidate]:
         nearest = sorted(ranked, key=lambda one: (apart(first, one)[0], one.tier, apart(first, one)))
-        return sorted(nearest[:gpus], key=Candidate.rank)
+        return sorted(nearest[:gpus], key=place)
 
     def cost(group: list[Candidate]) -> tuple[object, ...]:
         models, *distance = map(sum, zip(*(apart(a, b) for a in group for b in group), strict=True))
-        return models, [one.tier for one in reversed(group)], distance, [one.rank() for one in group]
+        return models, [one.tier for one in reversed(group)], distance, list(map(place, group))
 
     return min(map(around, ranked), key=cost)

@@ -38,7 +38,7 @@ def turns(tickets: Sequence[Ticket], candidates: Sequence[Candidate], policy: Po
     lines = by_user(tickets)
     held = {uid: held_by(uid, candidates) for uid in lines}
     gone: set[str] = set()
-    capped = set()
+    capped, in_vain = set(), set()
 
     def priority(uid: int | None) -> tuple[object, ...]:
         first = lines[uid][0]
@@ -49,15 +49,19 @@ def turns(tickets: Sequence[Ticket], candidates: Sequence[Candidate], policy: Po
         ticket = lines[uid].popleft()
         if not lines[uid]:
             del lines[uid]
-        left = [one._replace(uid=uid) for one in candidates if one.device.uuid not in gone]
+        # Behind GPUs that stay taken, a long queue would otherwise ask the same question hundreds of times.
+        question = uid, ticket.request, ticket.wanted, len(gone)
         turn = Turn(ticket, False, set(), set())
-        if left and uid not in capped:
+        if uid not in capped and question not in in_vain:
+            left = [one._replace(uid=uid) for one in candidates if one.device.uuid not in gone]
             quota = quota_of(uid, policy, held[uid])
             turn = _turn(ticket, left, quota)
             if not turn.ready and quota and len(quota.held) + ticket.request.gpus > quota.most >= ticket.request.gpus:
                 # Nothing is saved up for a user who may not have it, and their later jobs stay behind this one.
                 capped.add(uid)
                 turn = Turn(ticket, False, set(), set())
+            if not turn.awaits:
+                in_vain.add(question)
         gone |= turn.awaits
         if turn.ready:
             held[uid] = held[uid] | turn.takes
