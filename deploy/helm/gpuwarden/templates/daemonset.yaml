@@ -81,6 +81,8 @@ spec:
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility"}
             - {name: GPUWARDEN_HOSTNAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            # For commands that are run with `kubectl exec`, which do not get the exporter's arguments.
+            - {name: GPUWARDEN_POLICY_FILE, value: /etc/gpuwarden/policy/policy.yml}
             - {name: STATE_DIRECTORY, value: /var/lib/gpuwarden{{ if not .Values.state.hostPath }}/exporter{{ end }}}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
