@@ -64,6 +64,10 @@ def test_a_gpu_that_the_policy_prohibits_is_not_shown_as_free(simulate, serve, p
     assert [view["gpus"][0]["state"] for view in (here, there)] == ["unavailable"] * 2
 
 
+def test_in_a_pod_it_names_the_node(simulate):
+    assert simulate({}).run("status", env={"GPUWARDEN_HOSTNAME": "node1"}).stdout.startswith("node1, driver")
+
+
 def test_unknown_is_null(simulate):
     host = simulate({"temperature": None, "memory_total": None, "utilization": None}, hidden=True)
     [gpu] = status(host)["gpus"]

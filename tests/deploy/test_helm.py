@@ -135,6 +135,8 @@ def test_the_exporter_runs_with_the_pods_arguments_and_passes_its_probes(tmp_pat
         (tmp_path / name / f"{name}.yml").write_text(text)
     command, address, *flags = (argument.replace("/etc/gpuwarden", str(tmp_path)) for argument in container["args"])
     assert (command, address) == ("serve", f"--web.listen-address=:{container['ports'][0]['containerPort']}")
+    variables = {variable["name"]: variable.get("value") for variable in container["env"]}
+    assert f"--policy.file={variables['GPUWARDEN_POLICY_FILE']}" in container["args"]  # for `kubectl exec`
     exporter = serve(simulate({}), *flags)
     for probe in ("livenessProbe", "readinessProbe"):
         eventually(lambda probe=probe: get(exporter.url, container[probe]["httpGet"]["path"]).status == 200)

@@ -3,6 +3,7 @@
 import argparse
 import fcntl
 import shutil
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -42,10 +43,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    site = site_options.open_site(options)
-    prometheus, alertmanager = find("prometheus"), find_alertmanager()
-    stack = HostStack(site)
-    with until_signalled() as requests, _locked(stack.data):
+    with until_signalled() as requests, ExitStack() as held:  # first, so that an early SIGHUP does not end it
+        site = site_options.open_site(options)
+        prometheus, alertmanager = find("prometheus"), find_alertmanager()
+        stack = HostStack(site)
+        held.enter_context(_locked(stack.data))
         site_options.refresh(site, if_edited="What the file lacks is added for this run only.")
         with stack.running(prometheus, alertmanager):
             _introduce(stack)
@@ -78,7 +80,7 @@ def _introduce(stack: HostStack) -> None:
     notifications = " and ".join(stack.channels) or "none are sent; see --slack-webhook-file and --mail-to"
     parts = {"Grafana": grafana.start(stack), **stack.about, "History": history, "Notifications": notifications}
     terminal.introduce(stack, parts, ["status", "report"])
-    terminal.say("", "Notifications also appear here. Ctrl-C stops everything.", "")
+    terminal.say("", "Notifications also appear here." + " Ctrl-C stops everything." * sys.stdout.isatty(), "")
 
 
 def _test_notifications(stack: HostStack) -> None:

@@ -6,17 +6,16 @@ from typing import Any
 from gpuwarden.units import parse_duration
 
 INTERVAL = "2s"  # of samples, scrapes, rules and notifications
-_SPEED_UP, _SHORTEST_WAIT = 30, 4
 # A live exporter counts idleness from its own start. Under a longer limit, the alert would lapse as history ends.
 IDLE_LIMIT = INTERVAL
 
 
 def rules(shipped: Any) -> Any:
     def hasten(rule: Any) -> Any:
-        # A wait of 20 minutes or more is what tells a lasting state from a passing one, so it stays. The others keep
-        # their order, because an alert can only inhibit one that comes after it.
+        # A wait of 20 minutes or more is what tells a lasting state from a passing one, so it stays. Short ones stay
+        # shorter than the others, because an alert can only inhibit one that comes after it.
         wait = parse_duration(rule.get("for", "0"))
-        return rule | {"for": f"{max(_SHORTEST_WAIT, wait / _SPEED_UP):.0f}s"} if 0 < wait < 20 * 60 else rule
+        return rule | {"for": "4s" if wait < 5 * 60 else "10s"} if 0 < wait < 20 * 60 else rule
 
     groups = shipped["groups"]
     return {"groups": [group | {"interval": INTERVAL, "rules": list(map(hasten, group["rules"]))} for group in groups]}

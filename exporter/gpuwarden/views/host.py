@@ -1,12 +1,12 @@
 """What `status` shows of this host. The fields' names are the keys of its JSON."""
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from gpuwarden.host import procfs
 from gpuwarden.host.enforcer_reports import Notice, read_reports
+from gpuwarden.host.identity import hostname
 from gpuwarden.host.scripts import script_of
 from gpuwarden.model import ComputeMode, Gpu, MigDevice, Process, ProcessKind, Snapshot
 from gpuwarden.policy import compliance
@@ -143,7 +143,7 @@ def view_host(
         [best] = choose(everything, GpuRequest(free_only=True, booking=True), kept=kept)
         coldest_free = best.device.uuid
     return HostView(
-        host=os.uname().nodename,
+        host=hostname(),
         timestamp_seconds=snapshot.taken.wall,
         driver_version=snapshot.driver_version,
         cuda_version=snapshot.cuda_version,
