@@ -15,7 +15,7 @@ up: $(VENV)/.installed tools
 	exec $(VENV)/bin/gpuwarden up "$(patsubst ~/%,$(HOME)/%,$(DIR))" $(ARGS)
 
 # Most tests wait for a server or a timer, so more run at once than there are cores.
-PYTEST = $(VENV)/bin/pytest --numprocesses=5 --dist=loadscope
+PYTEST = $(VENV)/bin/pytest --numprocesses=5 --dist=loadscope --no-loadscope-reorder
 
 test: lint tools
 	$(PYTEST) $(ARGS)

@@ -10,10 +10,14 @@ from support.tools import tool, unavailable
 
 QUICK = "config", "daemon", "machines", "nvidia", "web", "test_architecture.py", "test_pick.py", "test_status.py"
 SLOW = "test_faults.py", "test_library.py", "test_prometheus.py"
+# These start first, so that a run does not end with one worker waiting on a server and the others idle.
+LONGEST = """test_servers test_gridengine test_rule_files test_end_to_end test_demo test_week test_faults test_up
+    test_install test_slurm_hooks test_shards test_slurm_enforcer test_command""".split()  # noqa: SIM905
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: LONGEST.index(item.path.stem) if item.path.stem in LONGEST else len(LONGEST))
     for item in items:
         if {item.path.name, item.path.parent.name} & set(QUICK) and item.path.name not in SLOW:
             item.add_marker("quick")

@@ -93,7 +93,9 @@ def test_the_health_check_ends_the_exporter_only_when_that_says_it_is_unhealthy(
     check = lambda: subprocess.run([*confined, "check", str(server.server_port)], env=env).returncode  # noqa: E731
     exporter = subprocess.Popen([*confined, "start", "600"], env=env)
     try:
-        status = eventually(lambda: "sleep" in (text := Path(f"/proc/{exporter.pid}/status").read_text()) and text)
+        status = eventually(
+            lambda: "Name:\tsleep" in (text := Path(f"/proc/{exporter.pid}/status").read_text()) and text
+        )
         assert "Uid:\t65534\t65534" in status and "CapPrm:\t0000000400000000" in status
         assert (check(), exporter.poll()) == (0, None)
         assert (check(), exporter.wait(30)) == (1, -signal.SIGTERM)
