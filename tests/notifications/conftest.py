@@ -4,7 +4,7 @@ import json
 import subprocess
 import threading
 import urllib.request
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -49,7 +49,7 @@ class Webhook(BaseHTTPRequestHandler):
 class Alertmanager:
     def __init__(self, url):
         self.url = url
-        self.started = datetime.now(UTC)
+        self.started = datetime.now(timezone.utc)
         groups = yaml.safe_load((ROOT / "rules/alerts.yml").read_text())["groups"]
         self.rules = {rule["alert"]: rule for group in groups for rule in group["rules"]}
 

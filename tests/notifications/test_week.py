@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 from support import week
 from support.rules import GROUPS
@@ -91,7 +91,7 @@ def replay(alertmanager, inbox, firing):
     for minute in CLOSELY:
         now = firing[minute]
         if now != before:
-            alertmanager.started = datetime.now(UTC)
+            alertmanager.started = datetime.now(timezone.utc)
             ended = {"endsAt": alertmanager.started.isoformat()}
             alertmanager.fire(
                 *(alertmanager.alert(labels["alertname"], **labels) for labels in now),
