@@ -26,11 +26,10 @@ class Uncached:
                 for identity, subject in self._subjects[scope].items():
                     value = metric.read(subject)
                     for key, number in value.items() if isinstance(value, dict) else [((), value)]:
-                        texts = map(str, (*identity, *(key if isinstance(key, tuple) else [key])))
+                        parts = *identity, *(key if isinstance(key, tuple) else [key])
                         if number is not None:
-                            family.add_sample(
-                                name, dict(zip(scope.labels + metric.labels, texts, strict=False)), number
-                            )
+                            pairs = zip(scope.labels + metric.labels, parts, strict=True)
+                            family.add_sample(name, {k: str(part) for k, part in pairs if part is not None}, number)
                 if family.samples:
                     yield family
 

@@ -123,7 +123,8 @@ def test_a_process_starts_when_first_seen_unless_it_was_there_before(rig):
     scrape = host.set(0, processes=[early, late]).step()
     assert scrape.by("process_start_timestamp_seconds", "pid") == approx({"1": began - 10800, "2": began + 10}, abs=0.1)
     assert scrape.get("process_last_active_timestamp_seconds", pid=1) == began
-    assert 'pid="' not in host.set(0, processes=[]).step().text
+    text = host.set(0, processes=[]).step().text
+    assert "gpuwarden_process_" not in text and 'pid="' not in text
 
 
 def test_a_reused_pid_is_a_new_process(rig, job, monkeypatch):

@@ -37,7 +37,7 @@ class _Row(Generic[S]):
 
     def __init__(self, scope: Scope[S], identity: tuple[object, ...]) -> None:
         self._metrics = scope.metrics
-        self._labels = dict(zip(scope.labels, map(str, identity), strict=False))  # the last ones may be left out
+        self._labels = {name: str(part) for name, part in zip(scope.labels, identity, strict=True) if part is not None}
         self._names: dict[tuple[int, object], str] = {}
         self._values: list[Value] = [None] * len(scope.metrics)
         self.lines = [""] * len(scope.metrics)
@@ -74,7 +74,7 @@ class Encoder(Generic[S]):
         self._families = [""] * len(scope.metrics)
 
     def encode(self, subjects: Mapping[Any, S]) -> str:
-        """`subjects` are keyed by their values for the scope's labels. Any other subject is forgotten."""
+        """`subjects` are keyed by their values for the scope's labels, or None for none. Any other is forgotten."""
         if not subjects and not self._rows:
             return ""
         changed: set[int] = set()

@@ -42,8 +42,9 @@ class Exposition:
                 if entry.process.pid in record.outsiders:
                     outsiders[key] = entry
             if record.orphaned is not None:
-                owner = record.last_holder[: 3 if self._names else 1] if record.orphaned else ()
-                labels = index, uuid, *owner
+                pid, user, command = record.last_holder if record.orphaned else (None, None, None)
+                names = (user, command) if self._names else (None, None)
+                labels = index, uuid, pid, *names
                 orphans[labels] = record.orphaned
         totals = state.usage.totals if self._names else {}
         jobs = {(job.gpu, uuid, *labels): job for (uuid, labels), job in state.jobs.records.items() if self._names}
