@@ -3,11 +3,21 @@
 import signal
 import sys
 import threading
+from queue import SimpleQueue
 from typing import NoReturn
 
 
 class Stopped(SystemExit):
     """Left uncaught, it ends the program with status 0."""
+
+
+def catch_requests(*endings: int) -> SimpleQueue[int]:
+    """As `stop_at_signals`. SIGHUP, SIGUSR1 and SIGUSR2 go into the queue, unless they are among `endings`."""
+    requests: SimpleQueue[int] = SimpleQueue()
+    for number in signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2:
+        signal.signal(number, lambda caught, _: requests.put(caught))
+    stop_at_signals(*endings)
+    return requests
 
 
 def stop_at_signals(*further: int) -> None:

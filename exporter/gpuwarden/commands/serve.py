@@ -1,9 +1,7 @@
 """`gpuwarden serve`: its options, and start-up."""
 
 import argparse
-import signal
 from contextlib import closing
-from queue import SimpleQueue
 
 from gpuwarden import __version__
 from gpuwarden.commands import arguments
@@ -12,7 +10,7 @@ from gpuwarden.nvidia.plan import COLLECTORS, DEFAULT_COLLECTORS, EXPORTER_PLAN
 from gpuwarden.policy.file import load_policy
 from gpuwarden.sampling.source import open_machine
 from gpuwarden.sampling.supervisor import Supervisor
-from gpuwarden.stopping import stop_at_signals
+from gpuwarden.stopping import catch_requests
 
 _SHORTEST, _LONGEST = 0.05, 3600
 _LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
@@ -56,7 +54,7 @@ def main(options: argparse.Namespace) -> int:
     plan = EXPORTER_PLAN._replace(
         collectors=collectors, hand_overs=True, interval=options.interval, timeout=options.timeout
     )
-    signals = _catch_signals()
+    signals = catch_requests()
     with Supervisor(plan) as driver:
         # The driver process starts up while this one does, so the remaining imports come after it.
         driver.request(brief=True)
@@ -80,11 +78,3 @@ def main(options: argparse.Namespace) -> int:
             with closing(StateKeeper(folder, machine.now)) as keeper:
                 SamplingLoop(plan, driver, server, keeper, policy, options.policy_file).run(signals)
     return 0
-
-
-def _catch_signals() -> SimpleQueue[int]:
-    signals: SimpleQueue[int] = SimpleQueue()
-    stop_at_signals()
-    for number in (signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2):
-        signal.signal(number, lambda caught, _: signals.put(caught))
-    return signals

@@ -9,18 +9,14 @@ from gpuwarden.errors import GpuwardenError
 from gpuwarden.stack import terminal
 from gpuwarden.stack.servers import Stack
 from gpuwarden.stack.webhook import Notification
-from gpuwarden.stopping import Stopped, stop_at_signals
+from gpuwarden.stopping import Stopped, catch_requests
 
 
 @contextmanager
 def until_signalled(*endings: int) -> Iterator[SimpleQueue[int]]:
     """Leave the block quietly at SIGINT, SIGTERM or one of `endings`. The queue gets the signals for `supervise`."""
-    requests: SimpleQueue[int] = SimpleQueue()
     with suppress(Stopped):
-        for request in signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2:
-            signal.signal(request, lambda caught, _: requests.put(caught))
-        stop_at_signals(*endings)
-        yield requests
+        yield catch_requests(*endings)
 
 
 def supervise(stack: Stack, requests: SimpleQueue[int]) -> Iterator[list[Notification]]:
