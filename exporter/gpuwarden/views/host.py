@@ -246,7 +246,7 @@ def _state(candidate: Candidate) -> str:
         return "allocated"
     if candidate.claims or candidate.booked:
         return "reserved"
-    if candidate.limits.compute_mode is ComputeMode.PROHIBITED:
+    if compliance.bound_by(ComputeMode.PROHIBITED, candidate.device.gpu, candidate.limits):
         return "unavailable"
     return "free" if candidate.free else "unknown"
 
